@@ -1,26 +1,20 @@
 /** Protobuf written in place, for a main path on which `message().encode` would cost objects for every field. */
+import { LONGEST_VARINT, putBigVarint, putWideVarint, sizeOfVarint } from '../core/varint.ts';
 import type { ByteWriter } from './rpc/byte-writer.ts';
 
 const [VARINT, DELIMITED] = [0, 2];
-const LONGEST_VARINT = 10;
 
 function putVarint(output: ByteWriter, value: number): void {
   output.reserve(LONGEST_VARINT);
-  let rest = value;
-  for (; rest > 0x7f; rest = Math.floor(rest / 0x80)) output.buffer[output.length++] = (rest & 0x7f) | 0x80;
-  output.buffer[output.length++] = rest;
+  output.length =
+    value >= 0
+      ? putWideVarint(output.buffer, output.length, value)
+      : putBigVarint(output.buffer, output.length, BigInt(value));
 }
 
 export function putInt(output: ByteWriter, field: number, value: number): void {
   putVarint(output, field * 8 + VARINT);
-  if (value >= 0) {
-    putVarint(output, value);
-    return;
-  }
-  output.reserve(LONGEST_VARINT);
-  for (let shift = 0n; shift < 63n; shift += 7n)
-    output.buffer[output.length++] = Number((BigInt(value) >> shift) & 0x7fn) | 0x80;
-  output.buffer[output.length++] = 1;
+  putVarint(output, value);
 }
 
 /** An empty text is left out. */
@@ -45,7 +39,7 @@ export function closeField(output: ByteWriter, start: number): void {
     output.buffer[start - 1] = length;
     return;
   }
-  const extra = Math.floor((31 - Math.clz32(length)) / 7);
+  const extra = sizeOfVarint(length) - 1;
   output.reserve(extra + LONGEST_VARINT);
   output.buffer.copyWithin(start + extra, start, output.length);
   output.length = start - 1;

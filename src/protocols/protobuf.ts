@@ -1,8 +1,9 @@
+import { fromZigzag, LONGEST_VARINT, putBigVarint, readBigVarint, toZigzag } from '../core/varint.ts';
+
 const VARINT = 0;
 const FIXED_64 = 1;
 const DELIMITED = 2;
 const FIXED_32 = 5;
-const LONGEST_VARINT = 10;
 const NO_BYTES = Buffer.alloc(0);
 
 /** A field as it lies on the wire: a varint, or the bytes of any other kind. */
@@ -66,13 +67,10 @@ export const int = varintType<number>(BigInt, (raw) => Number(BigInt.asIntN(64, 
 /** An integer that may need all 64 bits, such as an id. */
 export const int64 = varintType<bigint>(BigInt, (raw) => BigInt.asIntN(64, raw));
 export const zigzag = varintType<number>(
-  (value) => BigInt(value < 0 ? -2 * value - 1 : 2 * value),
-  (raw) => Number((raw >> 1n) ^ -(raw & 1n)),
+  (value) => toZigzag(BigInt(value)),
+  (raw) => Number(fromZigzag(raw)),
 );
-export const zigzag64 = varintType<bigint>(
-  (value) => (value << 1n) ^ (value >> 63n),
-  (raw) => (raw >> 1n) ^ -(raw & 1n),
-);
+export const zigzag64 = varintType<bigint>(toZigzag, fromZigzag);
 export const double = bytesType<number>(
   (value) => Buffer.from(Float64Array.of(value).buffer),
   (raw) => (raw.length === 8 ? raw.readDoubleLE() : 0),
@@ -140,10 +138,8 @@ function encodeField(number: number, wireType: number, raw: Raw): Buffer[] {
 }
 
 function encodeVarint(value: bigint): Buffer {
-  const groups: number[] = [];
-  let rest = BigInt.asUintN(64, value);
-  for (; rest > 0x7fn; rest >>= 7n) groups.push(Number(rest & 0x7fn) | 0x80);
-  return Buffer.from([...groups, Number(rest)]);
+  const room = Buffer.allocUnsafe(LONGEST_VARINT);
+  return room.subarray(0, putBigVarint(room, 0, value));
 }
 
 export class ProtobufReader {
@@ -178,26 +174,22 @@ export class ProtobufReader {
     if (wireType === DELIMITED) return this.delimited();
     if (wireType === FIXED_64) return this.#take(8);
     if (wireType === FIXED_32) return this.#take(4);
-    throw malformed();
+    return malformed();
   }
 
   #varint(): bigint {
-    let value = 0n;
-    for (let group = 0; group < LONGEST_VARINT && this.#position < this.source.length; group++) {
-      const byte = this.source[this.#position++]!;
-      value |= BigInt(byte & 0x7f) << BigInt(7 * group);
-      if (byte < 0x80) return value;
-    }
-    throw malformed();
+    return readBigVarint(this.#nextByte) ?? malformed();
   }
 
+  readonly #nextByte = (): number => this.source[this.#position++] ?? malformed();
+
   #take(length: number): Buffer {
-    if (length > this.source.length - this.#position) throw malformed();
+    if (length > this.source.length - this.#position) malformed();
     this.#position += length;
     return this.source.subarray(this.#position - length, this.#position);
   }
 }
 
-function malformed(): Error {
-  return new Error('the answer is not a well-formed protobuf message');
+function malformed(): never {
+  throw new Error('the answer is not a well-formed protobuf message');
 }

@@ -1,5 +1,7 @@
 /** Avro's binary encoding. Numbers are zigzag varints; bytes and strings follow their length. */
+
 import { keepShapeOf } from '../../core/shapes.ts';
+import { fromZigzag, LONGEST_VARINT, putBigVarint, putWideVarint, readBigVarint, toZigzag } from '../../core/varint.ts';
 import { ByteWriter } from '../rpc/byte-writer.ts';
 
 /** The bytes are not the Avro that was expected. */
@@ -7,7 +9,6 @@ export class MalformedAvroError extends Error {
   override readonly name = 'MalformedAvroError';
 }
 
-const LONGEST_VARINT = 10;
 const LONGEST_INT = 5;
 
 /** Writes a length, or any other number that is not negative. Returns the position after it. */
@@ -18,11 +19,7 @@ export function putLength(bytes: Uint8Array, position: number, length: number): 
     bytes[position + 1] = length >> 6;
     return position + 2;
   }
-  let at = position;
-  let rest = length * 2;
-  for (; rest > 0x7f; rest = Math.floor(rest / 0x80)) bytes[at++] = (rest & 0x7f) | 0x80;
-  bytes[at] = rest;
-  return at + 1;
+  return putWideVarint(bytes, position, length * 2);
 }
 
 export function sizeOfLength(length: number): number {
@@ -35,13 +32,10 @@ export class AvroWriter extends ByteWriter {
   /** Also an int, an enum, a union's branch and the count of a block. */
   long(value: number | bigint): this {
     this.reserve(LONGEST_VARINT);
-    if (typeof value === 'number' && value >= 0) {
-      this.length = putLength(this.buffer, this.length, value);
-      return this;
-    }
-    let rest = BigInt.asUintN(64, (BigInt(value) << 1n) ^ (BigInt(value) >> 63n));
-    for (; rest > 0x7fn; rest >>= 7n) this.buffer[this.length++] = Number(rest & 0x7fn) | 0x80;
-    this.buffer[this.length++] = Number(rest);
+    this.length =
+      typeof value === 'number' && value >= 0
+        ? putLength(this.buffer, this.length, value)
+        : putBigVarint(this.buffer, this.length, toZigzag(BigInt(value)));
     return this;
   }
 
@@ -106,13 +100,9 @@ export class AvroReader {
   }
 
   bigLong(): bigint {
-    let zigzag = 0n;
-    for (let shift = 0n, byte = 0x80; byte > 0x7f; shift += 7n) {
-      if (shift > 63n) throw new MalformedAvroError('a number is too large');
-      byte = this.#byte();
-      zigzag |= BigInt(byte & 0x7f) << shift;
-    }
-    return BigInt.asIntN(64, (zigzag >> 1n) ^ -(zigzag & 1n));
+    const zigzag = readBigVarint(() => this.#byte());
+    if (zigzag === undefined) throw new MalformedAvroError('a number is too large');
+    return fromZigzag(zigzag);
   }
 
   boolean(): boolean {

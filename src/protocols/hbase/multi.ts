@@ -1,4 +1,5 @@
 /** The `Multi` call, which puts rows into several regions of one server. Its part for each row is coded by hand. */
+import { putVarint } from '../../core/varint.ts';
 import type { RemoteError } from '../hadoop/rpc-wire.ts';
 import { bytes, message, ProtobufReader, repeated } from '../protobuf.ts';
 import { remoteError } from './connection.ts';
@@ -31,7 +32,7 @@ export function multiRequest(puts: Puts, shares: readonly Share[], durability: n
       const action = at;
       buffer[action] = TAG.action;
       buffer[action + 2] = TAG.index;
-      const mutation = setVarint(buffer, action + 3, index);
+      const mutation = putVarint(buffer, action + 3, index);
       buffer[mutation] = TAG.mutation;
       // The server takes the row's key from its first cell.
       buffer[mutation + 2] = TAG.type;
@@ -39,7 +40,7 @@ export function multiRequest(puts: Puts, shares: readonly Share[], durability: n
       buffer[mutation + 4] = TAG.durability;
       buffer[mutation + 5] = durability;
       buffer[mutation + 6] = TAG.cellCount;
-      at = setVarint(buffer, mutation + 7, puts.cellCountOf(rows[index]!));
+      at = putVarint(buffer, mutation + 7, puts.cellCountOf(rows[index]!));
       buffer[mutation + 1] = at - mutation - 2;
       buffer[action + 1] = at - action - 2;
     }
@@ -82,12 +83,4 @@ function failureIn(outcome: Buffer, rows: number): RemoteError | undefined {
   if (results + others.length !== rows)
     throw new Error(`HBase answered for ${results + others.length} of ${rows} rows`);
   return undefined;
-}
-
-function setVarint(buffer: Buffer, start: number, value: number): number {
-  let at = start;
-  let rest = value;
-  for (; rest > 0x7f; rest >>>= 7) buffer[at++] = rest | 0x80;
-  buffer[at] = rest;
-  return at + 1;
 }

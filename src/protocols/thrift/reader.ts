@@ -1,3 +1,4 @@
+import { fromZigzag, readBigVarint } from '../../core/varint.ts';
 import {
   BINARY_MARK,
   COMPACT_MARK,
@@ -13,7 +14,7 @@ import {
 
 /** What `field` returns at the end of a struct. No field has this id. */
 export const NO_FIELD = 1 << 16;
-const MOST_DEPTH = 64;
+export const MOST_DEPTH = 64;
 const MOST_NAME_BYTES = 256;
 
 /** A reader in the encoding that the message's first byte shows. */
@@ -237,13 +238,9 @@ class CompactReader extends ThriftReader {
   }
 
   i64(): bigint {
-    let zigzag = 0n;
-    for (let shift = 0n, byte = 0x80; byte > 0x7f; shift += 7n) {
-      if (shift > 63n) throw new MalformedThriftError('a number is too large');
-      byte = this.unsigned();
-      zigzag |= BigInt(byte & 0x7f) << shift;
-    }
-    return BigInt.asIntN(64, (zigzag >> 1n) ^ -(zigzag & 1n));
+    const zigzag = readBigVarint(() => this.unsigned());
+    if (zigzag === undefined) throw new MalformedThriftError('a number is too large');
+    return fromZigzag(zigzag);
   }
 
   double(): number {

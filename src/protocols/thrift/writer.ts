@@ -1,3 +1,4 @@
+import { LONGEST_VARINT, putBigVarint, putVarint, sizeOfVarint, toZigzag } from '../../core/varint.ts';
 import { ByteWriter } from '../rpc/byte-writer.ts';
 import {
   BINARY_MARK,
@@ -10,8 +11,6 @@ import {
   Type,
   VERSION,
 } from './types.ts';
-
-const LONGEST_NUMBER = 10;
 
 export function writerOf(encoding: Encoding, room?: Buffer): ThriftWriter {
   return encoding === 'compact' ? new CompactWriter(room) : new BinaryWriter(room);
@@ -64,7 +63,7 @@ export abstract class ThriftWriter extends ByteWriter {
 
   /** The buffer, with room for any number. */
   protected roomy(): Buffer {
-    this.reserve(LONGEST_NUMBER);
+    this.reserve(LONGEST_VARINT);
     return this.buffer;
   }
 
@@ -119,20 +118,11 @@ class BinaryWriter extends ThriftWriter {
   }
 }
 
-const varintBytes = (value: number): number => (value < 0x80 ? 1 : Math.ceil((32 - Math.clz32(value)) / 7));
 const compact = (type: Type): number => COMPACT_TYPES.indexOf(type);
-
-function putVarint(bytes: Buffer, position: number, value: number): number {
-  let at = position;
-  let rest = value >>> 0;
-  for (; rest > 0x7f; rest >>>= 7) bytes[at++] = rest | 0x80;
-  bytes[at] = rest;
-  return at + 1;
-}
 
 class CompactWriter extends ThriftWriter {
   readonly encoding = 'compact';
-  readonly widthOf = varintBytes;
+  readonly widthOf = sizeOfVarint;
   readonly putSize = putVarint;
   /** The head of a field whose value goes into it. */
   #boolFieldAt: number | undefined;
@@ -178,9 +168,7 @@ class CompactWriter extends ThriftWriter {
   }
 
   i64(value: bigint): this {
-    let rest = BigInt.asUintN(64, (value << 1n) ^ (value >> 63n));
-    for (; rest > 0x7fn; rest >>= 7n) this.byte(Number(rest & 0x7fn) | 0x80);
-    return this.byte(Number(rest));
+    return this.wroteUpTo(putBigVarint(this.roomy(), this.length, toZigzag(value)));
   }
 
   double(value: number): this {
