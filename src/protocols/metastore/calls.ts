@@ -12,10 +12,12 @@ import {
   struct,
   type ValueOf,
 } from '../thrift/schema.ts';
-import { wholeStruct } from '../thrift/whole-struct.ts';
 
 const Field = struct({ name: [1, string], type: [2, string], comment: [3, optional(string)] });
 export type Field = ValueOf<typeof Field>;
+
+/** For what is read, changed and sent back. */
+const wholeStruct: typeof struct = (fields) => struct(fields, { keepsUnknown: true });
 
 const Storage = wholeStruct({
   columns: [1, list(Field)],

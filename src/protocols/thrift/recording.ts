@@ -1,10 +1,8 @@
-import type { ThriftReader } from './reader.ts';
-import { type Fields, type Shape, struct } from './schema.ts';
+/** Values of any type, kept so that they can be written again. */
+import { MOST_DEPTH, type ThriftReader } from './reader.ts';
 import { MalformedThriftError, Type } from './types.ts';
 import type { ThriftWriter } from './writer.ts';
 
-const UNKNOWN = Symbol('fields that are not described');
-const MOST_DEPTH = 64;
 const SCALARS = new Map<number, 'bool' | 'byte' | 'double' | 'i16' | 'i32' | 'i64' | 'binary'>([
   [Type.BOOL, 'bool'],
   [Type.BYTE, 'byte'],
@@ -16,38 +14,9 @@ const SCALARS = new Map<number, 'bool' | 'byte' | 'double' | 'i16' | 'i32' | 'i6
 ]);
 
 type Replay = (writer: ThriftWriter) => void;
-type RecordedField = readonly [id: number, type: Type, replay: Replay];
+export type RecordedField = readonly [id: number, type: Type, replay: Replay];
 
-/** A `struct` that is read, changed and sent back: it keeps the fields that are not described, also when it is spread. */
-export function wholeStruct<Value extends object>(fields: Fields<Value>): Shape<Value> {
-  const described = Object.entries<readonly [number, Shape<unknown>]>(fields);
-  const byId = new Map(described.map(([name, [id, shape]]) => [id, { name, shape }]));
-  const { absent } = struct(fields);
-  return {
-    type: Type.STRUCT,
-    absent,
-    write(writer, draft) {
-      const value = draft as Record<string, never> & { [UNKNOWN]?: RecordedField[] };
-      const known = [...byId]
-        .filter(([, { name }]) => value[name] !== undefined)
-        .map(([id, { name, shape }]): RecordedField => [id, shape.type, () => shape.write(writer, value[name]!)]);
-      writeFields(writer, [...known, ...(value[UNKNOWN] ?? [])]);
-    },
-    read(reader) {
-      const unknown: RecordedField[] = [];
-      const value = { ...absent, [UNKNOWN]: unknown };
-      reader.struct((id, type) => {
-        const field = byId.get(id);
-        if (field?.shape.type === type) Object.assign(value, { [field.name]: field.shape.read(reader) });
-        else unknown.push([id, type as Type, record(reader, type, 0)]);
-        return true;
-      });
-      return value;
-    },
-  };
-}
-
-function writeFields(writer: ThriftWriter, fields: readonly RecordedField[]): void {
+export function writeFields(writer: ThriftWriter, fields: readonly RecordedField[]): void {
   fields.forEach(([id, type, replay], index) => {
     replay(writer.field(type, id, fields[index - 1]?.[0] ?? 0));
   });
@@ -55,7 +24,7 @@ function writeFields(writer: ThriftWriter, fields: readonly RecordedField[]): vo
 }
 
 /** Reads a value of any type, and returns the way to write it again. */
-function record(reader: ThriftReader, type: number, depth: number): Replay {
+export function record(reader: ThriftReader, type: number, depth = 0): Replay {
   const scalar = SCALARS.get(type);
   if (scalar) {
     const value = reader[scalar]();

@@ -1,5 +1,6 @@
 /** Structs described by the id and type of each field that we use, for messages that are not on a main path. */
 import type { ThriftReader } from './reader.ts';
+import { type RecordedField, record, writeFields } from './recording.ts';
 import { Type } from './types.ts';
 import type { ThriftWriter } from './writer.ts';
 
@@ -71,30 +72,32 @@ export function list<Item>(item: Shape<Item>): Shape<readonly Item[]> {
 
 export type Fields<Value> = { [Name in keyof Value]: readonly [id: number, shape: Shape<Value[Name]>] };
 
-/** Unknown fields are skipped. */
-export function struct<Value extends object>(fields: Fields<Value>): Shape<Value> {
+const UNKNOWN = Symbol('fields that are not described');
+
+/** Unknown fields are skipped, unless the struct is to be changed and sent back: then they stay, also in a spread. */
+export function struct<Value extends object>(fields: Fields<Value>, { keepsUnknown = false } = {}): Shape<Value> {
   const described = Object.entries<readonly [number, Shape<unknown>]>(fields);
   const byId = new Map(described.map(([name, [id, shape]]) => [id, { name, shape }]));
   const absent = Object.fromEntries(described.map(([name, [, shape]]) => [name, shape.absent]));
   return {
     type: Type.STRUCT,
     absent: absent as Value,
-    write(writer, value) {
-      let previousId = 0;
-      for (const [id, { name, shape }] of byId) {
-        const field = (value as Record<string, Draft<unknown> | undefined>)[name];
-        if (field === undefined) continue;
-        shape.write(writer.field(shape.type, id, previousId), field);
-        previousId = id;
-      }
-      writer.stop();
+    write(writer, draft) {
+      const value = draft as Record<string, Draft<unknown> | undefined> & { [UNKNOWN]?: RecordedField[] };
+      const known = described.flatMap(([name, [id, shape]]): RecordedField[] => {
+        const field = value[name];
+        return field === undefined ? [] : [[id, shape.type, () => shape.write(writer, field)]];
+      });
+      writeFields(writer, [...known, ...(value[UNKNOWN] ?? [])]);
     },
     read(reader) {
-      const value = { ...absent };
+      const unknown: RecordedField[] = [];
+      const value: Record<string, unknown> = { ...absent, ...(keepsUnknown && { [UNKNOWN]: unknown }) };
       reader.struct((id, type) => {
         const field = byId.get(id);
-        if (field?.shape.type !== type) return false;
-        value[field.name] = field.shape.read(reader);
+        if (field?.shape.type === type) value[field.name] = field.shape.read(reader);
+        else if (keepsUnknown) unknown.push([id, type as Type, record(reader, type)]);
+        else return false;
         return true;
       });
       return value as Value;
