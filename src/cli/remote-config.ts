@@ -1,6 +1,6 @@
-import { unescape as percentDecoded } from 'node:querystring';
 import type { Secrets } from '../config/secrets.ts';
-import { HttpClient, textOf } from '../protocols/http-client.ts';
+import { HttpClient, textOf } from '../protocols/http/client.ts';
+import { basicAuthorization, withoutLogin } from '../protocols/http/urls.ts';
 
 interface Login {
   readonly confUser?: string;
@@ -16,14 +16,11 @@ export class RemoteConfig {
 
   /** A login in the address wins over the one in the options. */
   constructor(url: URL, { confUser, confPassword }: Login, secrets: Secrets) {
-    const [user, password = ''] = url.username
-      ? [url.username, url.password].map((part) => percentDecoded(part))
-      : [confUser, confPassword];
-    this.#url = new URL(url.origin + url.pathname + url.search);
-    if (user === undefined) return;
-    const token = Buffer.from(`${user}:${password}`).toString('base64');
-    secrets.add(token);
-    this.#headers.authorization = `Basic ${token}`;
+    const authorization = basicAuthorization(url, url.username ? undefined : confUser, confPassword);
+    this.#url = withoutLogin(url);
+    if (!authorization) return;
+    secrets.add(authorization.replace('Basic ', ''));
+    this.#headers.authorization = authorization;
   }
 
   async read(): Promise<string> {

@@ -3,7 +3,7 @@ import { FatalError, messageOf } from '../core/errors.ts';
 import { type ApiAddress, findAddress } from '../monitor/api/address-file.ts';
 import { ApiClient } from '../monitor/api/client.ts';
 import type { Status } from '../monitor/api/shapes.ts';
-import { NoAnswerError } from '../protocols/http-client.ts';
+import { NoAnswerError } from '../protocols/http/client.ts';
 import { type AgentOptions, findStateDirectory, withAgentOptions } from './agent-options.ts';
 import type { Launch } from './command-line.ts';
 import { dashboardUrl, readToken } from './dashboard-options.ts';

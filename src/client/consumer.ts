@@ -2,7 +2,8 @@ import { sleep, systemClock } from '../core/clock.ts';
 import { messageOf } from '../core/errors.ts';
 import { retryDelayMs } from '../core/retry.ts';
 import type { JsonChange } from '../formats/changes/json.ts';
-import { HttpClient, queryString, textOf } from '../protocols/http-client.ts';
+import { HttpClient, textOf } from '../protocols/http/client.ts';
+import { queryString } from '../protocols/http/urls.ts';
 import { CHANGES_PATH, LONGEST_WAIT_MS, PAGE_HEADERS, type PageFacts } from '../protocols/relay.ts';
 import { type CheckpointStore, checkpointFile } from './checkpoints.ts';
 
@@ -59,7 +60,7 @@ export async function consume<Row = NonNullable<JsonChange['after']>>(
   const base = urlOf(options);
   const store = typeof options.checkpoint === 'string' ? checkpointFile(options.checkpoint) : options.checkpoint;
   if (typeof store?.load !== 'function') throw new TypeError('checkpoint is a path, or an object with load()');
-  const http = new HttpClient(2 * LONGEST_WAIT_MS);
+  const http = new HttpClient({ silenceMs: 2 * LONGEST_WAIT_MS });
   const close = (): void => http.close();
   signal?.addEventListener('abort', close);
   try {

@@ -71,7 +71,7 @@ test.each([
   const sink = await httpSink({ endpoint: receiver.endpoint, ...rules });
   await sink.send('one', 'two');
   await expect.poll(() => sink.counted('EventWriteFail')).toBeGreaterThan(0);
-  expect(sink.log()).toContain(status ? `answered ${status}` : 'no answer in 50 ms');
+  expect(sink.log()).toContain(status ? `answered ${status}` : '50 ms have passed');
   receiver.judge = () => 200;
   await expect.poll(sink.outcome).toEqual({ delivered: 2, dead: 0 });
 });

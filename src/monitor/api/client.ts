@@ -1,6 +1,7 @@
 import type { IncomingMessage } from 'node:http';
 import { createInterface } from 'node:readline';
-import { HttpClient, type Query, queryString, textOf } from '../../protocols/http-client.ts';
+import { HttpClient, textOf } from '../../protocols/http/client.ts';
+import { type Query, queryString } from '../../protocols/http/urls.ts';
 import type { ApiAddress } from './address-file.ts';
 import type { Failure, Status, TappedEvent } from './shapes.ts';
 
@@ -9,7 +10,7 @@ const SILENCE_MS = 5000;
 
 /** Calls an agent's API. */
 export class ApiClient {
-  readonly #http = new HttpClient(SILENCE_MS);
+  readonly #http = new HttpClient({ silenceMs: SILENCE_MS });
 
   constructor(readonly address: ApiAddress) {}
 

@@ -1,99 +1,136 @@
-import { Agent, type ClientRequestArgs, type OutgoingHttpHeaders, request } from 'node:http';
-import { unescape as percentDecoded } from 'node:querystring';
+import { setMaxListeners } from 'node:events';
+import { Agent, type ClientRequest, type IncomingMessage, type OutgoingHttpHeaders, request } from 'node:http';
 import type { Duplex } from 'node:stream';
-import type { Clock } from '../../core/clock.ts';
-import { hasCode, messageOf } from '../../core/errors.ts';
+import { pipeline } from 'node:stream/promises';
+import { createSecureContext } from 'node:tls';
+import { type Clock, systemClock } from '../../core/clock.ts';
+import { hasCode, messageOf, StoppedError } from '../../core/errors.ts';
 import { connect } from '../net/connect.ts';
 import type { ClientTls } from '../net/tls.ts';
 
+const MOST_TEXT_BYTES = 256 << 20;
+const USUAL_SILENCE_MS = 60_000;
+/** Below the 5 seconds after which the most impatient servers drop a connection. */
+const SPARE_CONNECTION_MS = 4_000;
+
 export interface HttpClientOptions {
-  readonly url: URL;
-  readonly headers: OutgoingHttpHeaders;
-  /** Required for `https:`. */
-  readonly tls: ClientTls | undefined;
-  readonly connectTimeoutMs: number;
+  /** How long a server may neither take nor give a byte. 0 is for ever. */
+  readonly silenceMs?: number | undefined;
+  readonly connectTimeoutMs?: number;
   /** From when there is a connection to the end of the answer. */
-  readonly requestTimeoutMs: number;
-  /** How much of each answer's body is kept. By default, none. */
-  readonly keptBytes?: number;
-  readonly clock: Clock;
+  readonly requestTimeoutMs?: number;
+  /** For `https:`. By default, the public authorities must vouch for the server's name. */
+  readonly tls?: ClientTls | undefined;
+  readonly clock?: Clock;
 }
 
-export interface Answer {
-  readonly status: number;
-  /** It may be cut short. */
-  readonly body: Buffer;
+export interface HttpRequest {
+  readonly method: string;
+  readonly url: URL;
+  readonly headers?: Readonly<OutgoingHttpHeaders> | undefined;
+  /** A stream needs a `content-length` header. */
+  readonly body?: Buffer | AsyncIterable<Buffer> | undefined;
 }
 
-/** The `Authorization` header for a user and password, by default those in the URL. */
-export function basicAuthorization(url: URL, user?: string, password = ''): string | undefined {
-  const inUrl = (url.username || url.password) && percentDecoded(`${url.username}:${url.password}`);
-  const pair = user === undefined ? inUrl : `${user}:${password}`;
-  return pair ? `Basic ${Buffer.from(pair).toString('base64')}` : undefined;
+/** No answer came, so the request may or may not have been carried out. */
+export class NoAnswerError extends Error {
+  override readonly name = 'NoAnswerError';
+
+  /** `wasStale` if the server closed a kept connection just as it was used again. */
+  constructor(
+    url: URL,
+    cause: unknown,
+    readonly wasStale: boolean,
+  ) {
+    super(`no answer from ${url.origin}: ${messageOf(cause)}`);
+  }
 }
 
-/** Posts to one URL over a connection that is kept open. Errors name only its origin: the rest may hold secrets. */
+/** Requests over connections that are kept. It follows no redirect, and its errors quote no path or query. */
 export class HttpClient {
-  readonly #agent = new Agent({ keepAlive: true });
+  /** By scheme. */
+  readonly #agents = new Map<string, Agent>();
   readonly #closing = new AbortController();
+  readonly #clock: Clock;
+  readonly #silenceMs: number;
 
-  constructor(private readonly options: HttpClientOptions) {
-    const { url, tls, connectTimeoutMs: timeoutMs, clock } = options;
-    const host = url.hostname.replace(/^\[|\]$/g, '');
-    const port = Number(url.port) || (tls ? 443 : 80);
-    const createConnection = (_: ClientRequestArgs, made: (error: unknown, stream?: Duplex) => void): void => {
-      connect({ host, port, tls, clock, timeoutMs, signal: this.#closing.signal }).then(
-        (stream) => made(null, stream),
-        made,
-      );
-    };
-    Object.assign(this.#agent, { createConnection });
+  constructor(private readonly options: HttpClientOptions = {}) {
+    this.#clock = options.clock ?? systemClock;
+    this.#silenceMs = options.silenceMs ?? USUAL_SILENCE_MS;
+    setMaxListeners(0, this.#closing.signal);
   }
 
-  post(body: Buffer): Promise<Answer> {
-    const { url, headers, requestTimeoutMs, clock } = this.options;
+  /** Resolves at the head of the response. The caller reads its body to the end, or destroys it. */
+  send({ method, url, headers, body }: HttpRequest): Promise<IncomingMessage> {
+    const { signal } = this.#closing;
     return new Promise((resolve, reject) => {
-      const outgoing = request({
-        agent: this.#agent,
-        method: 'POST',
-        path: url.pathname + url.search,
-        headers: { Host: url.host, ...headers, 'Content-Length': body.length },
-      });
-      let status: number | undefined;
-      let failure: unknown;
-      const kept: Buffer[] = [];
-      let room = this.options.keptBytes ?? 0;
-      outgoing.once('socket', () => {
-        const late = (): void => void outgoing.destroy(new Error(`no answer in ${requestTimeoutMs} ms`));
-        outgoing.once('close', clock.after(requestTimeoutMs, late));
-      });
-      outgoing.once('response', (response) => {
-        status = response.statusCode;
-        response.on('data', (chunk: Buffer) => {
-          room -= chunk.length;
-          if (room >= 0) kept.push(chunk);
-        });
+      if (signal.aborted) throw new StoppedError();
+      const outgoing = request(url, { method, headers, agent: this.#agentFor(url.protocol) }, (response) => {
         // A server that answers early may not read the rest.
-        response.once('end', () => outgoing.writableFinished || outgoing.destroy());
+        resolve(response.once('end', () => outgoing.writableFinished || outgoing.destroy()));
       });
-      outgoing.on('error', (error) => {
-        failure ??= error;
-      });
-      outgoing.once('close', () => {
-        // A server may close a kept connection just as it is used again.
-        const wasStale =
-          outgoing.reusedSocket && hasCode(failure, 'ECONNRESET', 'EPIPE') && !this.#closing.signal.aborted;
-        if (status !== undefined) resolve({ status, body: Buffer.concat(kept) });
-        else if (wasStale) resolve(this.post(body));
-        else reject(new Error(`POST to ${url.origin} failed: ${messageOf(failure ?? 'the connection was closed')}`));
-      });
-      outgoing.end(body);
+      const fail = (error: unknown): void => {
+        const wasStale = outgoing.reusedSocket && hasCode(error, 'ECONNRESET', 'EPIPE');
+        reject(signal.aborted ? new StoppedError() : new NoAnswerError(url, error, wasStale));
+      };
+      this.#limit(outgoing.on('error', fail));
+      if (body === undefined || Buffer.isBuffer(body)) outgoing.end(body);
+      else pipeline(body, outgoing).catch(fail);
     });
   }
 
-  /** Makes a request that is under way fail. */
+  /** Makes the requests that are under way fail. */
   close(): void {
     this.#closing.abort();
-    this.#agent.destroy();
+    for (const agent of this.#agents.values()) agent.destroy();
   }
+
+  #limit(outgoing: ClientRequest): void {
+    const { requestTimeoutMs } = this.options;
+    outgoing.setTimeout(this.#silenceMs, () =>
+      outgoing.destroy(new Error(`it was silent for ${this.#silenceMs / 1000} s`)),
+    );
+    if (requestTimeoutMs === undefined) return;
+    const late = (): void => void outgoing.destroy(new Error(`${requestTimeoutMs} ms have passed`));
+    outgoing.once('socket', () => outgoing.once('close', this.#clock.after(requestTimeoutMs, late)));
+  }
+
+  #agentFor(protocol: string): Agent {
+    const agent = this.#agents.get(protocol) ?? this.#newAgent(protocol);
+    this.#agents.set(protocol, agent);
+    return agent;
+  }
+
+  #newAgent(protocol: string): Agent {
+    const isSecure = protocol === 'https:';
+    const settings = {
+      tls: isSecure ? (this.options.tls ?? publicTrust()) : undefined,
+      timeoutMs: this.options.connectTimeoutMs ?? this.#silenceMs,
+      clock: this.#clock,
+      signal: this.#closing.signal,
+    };
+    return Object.assign(new Agent({ keepAlive: true, timeout: SPARE_CONNECTION_MS }), {
+      protocol,
+      defaultPort: isSecure ? 443 : 80,
+      createConnection(
+        { host, port }: { host: string; port: number },
+        made: (error: unknown, stream?: Duplex) => void,
+      ) {
+        connect({ ...settings, host, port }).then((stream) => made(null, stream), made);
+      },
+    });
+  }
+}
+
+const publicTrust = (): ClientTls => ({ context: createSecureContext(), checks: 'chain and name' });
+
+export async function textOf(response: IncomingMessage): Promise<string> {
+  const chunks: Buffer[] = [];
+  let size = 0;
+  for await (const chunk of response as AsyncIterable<Buffer>) {
+    size += chunk.length;
+    if (size > MOST_TEXT_BYTES) throw new Error('the answer is larger than 256 MiB');
+    chunks.push(chunk);
+  }
+  return Buffer.concat(chunks).toString();
 }

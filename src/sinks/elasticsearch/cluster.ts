@@ -2,7 +2,8 @@ import { STATUS_CODES } from 'node:http';
 import { messageOf } from '../../core/errors.ts';
 import { loadClientTls } from '../../engine/shared/tls.ts';
 import type { SinkContext } from '../../engine/sink.ts';
-import { type Answer, basicAuthorization, HttpClient } from '../../protocols/http/client.ts';
+import { type Answer, Poster } from '../../protocols/http/poster.ts';
+import { basicAuthorization } from '../../protocols/http/urls.ts';
 import { explanationIn, FILTER } from './answers.ts';
 import { type ElasticsearchSettings, urlsOf } from './settings.ts';
 
@@ -10,7 +11,7 @@ const MOST_ANSWER_BYTES = 64 << 20;
 
 interface Node {
   readonly origin: string;
-  readonly client: HttpClient;
+  readonly client: Poster;
 }
 
 export interface NodeAnswer extends Answer {
@@ -31,7 +32,7 @@ export class Cluster {
       const url = new URL(base);
       url.pathname = `${base.pathname.replace(/\/$/, '')}/_bulk`;
       url.searchParams.set('filter_path', FILTER);
-      const client = new HttpClient({
+      const client = new Poster({
         url,
         headers: { 'Content-Type': 'application/x-ndjson', ...(authorization && { Authorization: authorization }) },
         tls: await loadClientTls({ ...settings, ssl: url.protocol === 'https:' }, context),

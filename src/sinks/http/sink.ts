@@ -4,7 +4,8 @@ import type { Reject } from '../../engine/component.ts';
 import type { Counters } from '../../engine/counters.ts';
 import { loadClientTls } from '../../engine/shared/tls.ts';
 import type { Sink, SinkContext } from '../../engine/sink.ts';
-import { basicAuthorization, HttpClient } from '../../protocols/http/client.ts';
+import { Poster } from '../../protocols/http/poster.ts';
+import { basicAuthorization } from '../../protocols/http/urls.ts';
 import { PAYLOADS, type Payload } from './payload.ts';
 import type { HttpSinkSettings } from './settings.ts';
 import { verdictOn } from './verdict.ts';
@@ -25,7 +26,7 @@ const PROVEN = { blamedInARow: 0, blamesFrom: 0 };
 export async function openHttpSink(settings: HttpSinkSettings, context: SinkContext): Promise<Sink> {
   const { endpoint: url } = settings;
   const payload = PAYLOADS[settings['batch.format'] ?? (settings['batch.size'] > 1 ? 'lines' : 'body')];
-  const client = new HttpClient({
+  const client = new Poster({
     url,
     headers: requestHeaders(settings, payload),
     tls: await loadClientTls({ ...settings, ssl: url.protocol === 'https:' }, context),
@@ -90,7 +91,7 @@ class HttpSink implements Sink {
   #outage: { error: unknown } | undefined;
 
   constructor(
-    private readonly client: HttpClient,
+    private readonly client: Poster,
     private readonly payload: Payload,
     private readonly settings: HttpSinkSettings,
     private readonly context: SinkContext,

@@ -4,14 +4,8 @@ import { DOMParser, type Element } from '@xmldom/xmldom';
 import { AwsV4Signer } from 'aws4fetch';
 import { type Clock, sleep } from '../../core/clock.ts';
 import { messageOf } from '../../core/errors.ts';
-import {
-  escapePath,
-  type HttpClient,
-  NoAnswerError,
-  type Query,
-  queryString,
-  textOf,
-} from '../../protocols/http-client.ts';
+import { type HttpClient, NoAnswerError, textOf } from '../../protocols/http/client.ts';
+import { escapePath, type Query, queryString } from '../../protocols/http/urls.ts';
 import type { S3Settings } from './settings.ts';
 
 const RETRY_DELAYS_MS = [100, 500];

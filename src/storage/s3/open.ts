@@ -1,5 +1,5 @@
 import { codedError, unlessMissing } from '../../core/errors.ts';
-import { HttpClient } from '../../protocols/http-client.ts';
+import { HttpClient } from '../../protocols/http/client.ts';
 import type { FileStatus } from '../file-system.ts';
 import type { FileSystemOptions, OpenStore } from '../file-system-scheme.ts';
 import { hadoopIdentity, homeDirectory } from '../hadoop/identity.ts';
@@ -27,7 +27,7 @@ class S3Store implements UploadStore {
   constructor(settings: S3Settings, { callTimeoutMs, clock, log }: FileSystemOptions) {
     this.uri = `s3a://${settings.bucket}`;
     // Servers take their time over joining the parts of a large object.
-    this.#http = new HttpClient(Math.max(callTimeoutMs ?? 0, 60_000));
+    this.#http = new HttpClient({ silenceMs: Math.max(callTimeoutMs ?? 0, 60_000) });
     this.#client = new S3Client(settings, this.#http, clock);
     this.#uploader = new S3Uploader(this.#client, settings, log);
   }

@@ -1,13 +1,7 @@
 import type { IncomingMessage } from 'node:http';
 import { codedError, hasCode, messageOf } from '../../core/errors.ts';
-import {
-  escapePath,
-  type HttpClient,
-  NoAnswerError,
-  type Query,
-  queryString,
-  textOf,
-} from '../../protocols/http-client.ts';
+import { type HttpClient, NoAnswerError, textOf } from '../../protocols/http/client.ts';
+import { escapePath, type Query, queryString } from '../../protocols/http/urls.ts';
 import { initiateContext, type KerberosIdentity } from '../../protocols/kerberos/login.ts';
 
 const CODES = new Map([

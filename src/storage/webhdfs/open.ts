@@ -1,4 +1,4 @@
-import { HttpClient } from '../../protocols/http-client.ts';
+import { HttpClient } from '../../protocols/http/client.ts';
 import type { OpenStore, RemoteStore } from '../file-system-scheme.ts';
 import { hadoopIdentity } from '../hadoop/identity.ts';
 import { StagedFileSystem } from '../staging/staged-file-system.ts';
@@ -16,7 +16,7 @@ export const open: OpenStore = async (remote, options) => {
     kerberos: kerberos ?? { env: options.env, systemProperties: options.systemProperties },
   };
   const settings = { uri: `${scheme}://${authority}`, origins: originsOf(remote), ...login };
-  const http = new HttpClient(options.callTimeoutMs || undefined);
+  const http = new HttpClient({ silenceMs: options.callTimeoutMs || undefined });
   const layout = { replication: configuration.size('dfs.replication'), blocksize: configuration.size('dfs.blocksize') };
   const store = new WebHdfsStore(settings.uri, new WebHdfsClient(settings, http), http, layout);
   return { fileSystem: await StagedFileSystem.open(store, options), workingDirectory: () => store.home() };

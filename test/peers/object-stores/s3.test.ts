@@ -58,7 +58,7 @@ test('a wrong secret, bucket or port is one line that names the path, and the fi
     [
       server,
       { 'fs.s3a.endpoint': `http://127.0.0.1:${await freePort()}` },
-      /^s3a:\/\/logs\/x: no answer .*ECONNREFUSED/,
+      /^s3a:\/\/logs\/x: no answer .*the connection was refused/,
     ],
   ];
   for (const [target, settings, message] of cases) {

@@ -4,7 +4,7 @@ import { join } from 'node:path';
 import { buffer } from 'node:stream/consumers';
 import { expect, onTestFinished, test, vi } from 'vitest';
 import { localDisk } from '../../../src/core/local-disk.ts';
-import { HttpClient } from '../../../src/protocols/http-client.ts';
+import { HttpClient } from '../../../src/protocols/http/client.ts';
 import { openFileSystem } from '../../../src/storage/open-file-system.ts';
 import { millrace, startAgent } from '../../support/agents.ts';
 import { fileSystemOptions, siteXml } from '../../support/file-systems.ts';

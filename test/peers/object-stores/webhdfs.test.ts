@@ -4,7 +4,7 @@ import { join } from 'node:path';
 import { buffer } from 'node:stream/consumers';
 import { beforeAll, describe, expect, onTestFinished, test, vi } from 'vitest';
 import { batchOf } from '../../../src/core/event.ts';
-import { HttpClient, textOf } from '../../../src/protocols/http-client.ts';
+import { HttpClient, textOf } from '../../../src/protocols/http/client.ts';
 import { STORE_PASSWORD, writeCertificates } from '../../support/certificates.ts';
 import { siteXml } from '../../support/file-systems.ts';
 import { formatOf } from '../../support/formats.ts';
