@@ -57,18 +57,23 @@ export class Agent {
   }
 
   cpuSeconds(): number {
-    return cpuSecondsOf(this.#pid);
+    return cpuSecondsOf(this.pid);
   }
 
   peakBytes(): number {
-    return peakBytesOf(this.#pid);
+    return peakBytesOf(this.pid);
   }
 
   /** The events that Millrace's sinks have synced and settled. Flume's metrics cannot be kept to loopback. */
-  async committedEvents(): Promise<number> {
+  committedEvents(): Promise<number> {
+    return this.count('EventDrainSuccessCount');
+  }
+
+  /** A counter of Millrace's, summed over its components. */
+  async count(name: string): Promise<number> {
     const [url] = await this.#child.printed(/http:\S+\/metrics/);
     const metrics: Record<string, Record<string, string>> = await (await fetch(url)).json();
-    return Object.values(metrics).reduce((sum, counters) => sum + Number(counters.EventDrainSuccessCount ?? 0), 0);
+    return Object.values(metrics).reduce((sum, counters) => sum + Number(counters[name] ?? 0), 0);
   }
 
   async stop(): Promise<void> {
@@ -81,7 +86,7 @@ export class Agent {
     this.#child.stop('SIGKILL');
   }
 
-  get #pid(): number {
+  get pid(): number {
     if (!running.has(this)) throw new Error(`${this.side} has ended`);
     return this.#child.process.pid;
   }

@@ -15,12 +15,14 @@ function count(text: string): number {
 
 const command = new Command('npm run bench --')
   .description('Runs Millrace and Apache Flume on the same configs and lines, and checks both outputs. Linux only.')
-  .argument('[scenario...]', `any of ${names.join(', ')}; all by default`)
+  .argument('[scenario...]', `any of ${names.join(', ')}; by default all but soak and scale-*`)
   .option('--events <count>', 'the lines that Flume is given', count, 2_000_000)
   .option('--scale <factor>', 'how many times as many Millrace is given', count, 5)
   .option('--runs <count>', "Millrace's runs, of which the median is shown", count, 5)
   .option('--flume-runs <count>', "Flume's runs", count, 1)
   .option('--samples <count>', 'the lines whose latency is measured, and the seconds of idling', count, 10)
+  .option('--minutes <count>', 'how long soak runs', Number, 30)
+  .option('--percent <count>', 'of their full sizes, for the scale-* scenarios', Number, 100)
   .option('--input <file>', 'a UTF-8 log of your own, repeated as often as needed')
   .option('--dir <folder>', 'where to work: a folder on the disk that is to be measured', tmpdir())
   .addOption(new Option('--only <side>', 'leave the other side out').choices(SIDES))
@@ -45,6 +47,7 @@ if (bench.isInMemory) console.log('That folder is in memory, where a sync costs 
 
 for (const name of command.args.length > 0 ? command.args : names) {
   const scenario: Scenario = (await import(`./scenarios/${name}.ts`)).default;
+  if (scenario.isOnRequest && command.args.length === 0) continue;
   console.log(`\n${name}: ${scenario.summary}`);
   try {
     for (const line of await scenario.run(bench)) console.log(`  ${line}`);

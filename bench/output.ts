@@ -53,7 +53,7 @@ export function bytesOfEvents(count: number, fed: readonly Input[]): number {
 }
 
 /** The length and the checksum of each folder's lines. */
-class Digest {
+export class Digest {
   readonly #folders = new Map<string, { bytes: number; checksum: number; unfinished: string }>();
   bytes = 0;
 
@@ -71,6 +71,13 @@ class Digest {
     } else {
       sum.checksum = crc32(chunk, sum.checksum);
     }
+  }
+
+  /** Throws unless the output has the same. */
+  async verify(output: Output): Promise<void> {
+    const found = new Digest(this.isUnordered);
+    for await (const [folder, chunk] of output.read()) found.add(folder, chunk);
+    if (`${found}` !== `${this}`) throw new Error(`wrong output\n  expected ${this}\n  found    ${found}`);
   }
 
   toString(): string {
@@ -107,12 +114,7 @@ export async function expectedOf(
     }
     milestones.push({ events, bytes: expected.bytes });
   }
-  const verify = async (output: Output): Promise<void> => {
-    const found = new Digest(isUnordered);
-    for await (const [folder, chunk] of output.read()) found.add(folder, chunk);
-    if (`${found}` !== `${expected}`) throw new Error(`wrong output\n  expected ${expected}\n  found    ${found}`);
-  };
-  return { milestones, verify };
+  return { milestones, verify: (output) => expected.verify(output) };
 }
 
 async function addRouted(

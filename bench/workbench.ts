@@ -13,6 +13,8 @@ export interface Options {
   readonly runs: number;
   readonly flumeRuns: number;
   readonly samples: number;
+  readonly minutes: number;
+  readonly percent: number;
   readonly sides: readonly Side[];
   readonly input?: string;
   readonly dir: string;
@@ -21,6 +23,8 @@ export interface Options {
 /** The default export of every file in `scenarios/`. The file's name is the scenario's. */
 export interface Scenario {
   readonly summary: string;
+  /** It takes so much time or space that it runs only when it is named. */
+  readonly isOnRequest?: boolean;
   /** Returns the lines of its report, and throws if an output is wrong. */
   run(bench: Workbench): Promise<string[]>;
 }
