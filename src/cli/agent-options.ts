@@ -7,7 +7,7 @@ import { checkConfig, loadConfig } from '../config/load.ts';
 import type { Plan } from '../config/plan.ts';
 import { FatalError, messageOf } from '../core/errors.ts';
 import { type Host, homeOf } from '../engine/component.ts';
-import { loadCatalogue } from './catalogue.ts';
+import { builtIns } from './catalogue.ts';
 import { collect } from './command-line.ts';
 import { ConfigSource, placesOf, type SourceOptions } from './config-source.ts';
 import type { ProcessHost } from './host.ts';
@@ -34,6 +34,11 @@ export function withStateOption(command: Command): Command {
     '--state-dir <folder>',
     'where agents keep their state (default: $MILLRACE_STATE_DIR or ~/.millrace)',
   );
+}
+
+/** For a command whose words can only be configs. */
+export function withFiles(options: AgentOptions, files: readonly string[]): AgentOptions {
+  return files.length > 0 ? { ...options, confFile: [...(options.confFile ?? []), ...files] } : options;
 }
 
 /** For the commands that touch no network. */
@@ -71,7 +76,7 @@ export async function planOf(
 ): Promise<Plan | undefined> {
   const { plan, findings } = await loadConfig(files, {
     ...host,
-    catalogue: await loadCatalogue(),
+    catalogue: builtIns,
     agent,
   });
   process.stderr.write(findings.map(host.format.finding).join(''));
@@ -102,7 +107,7 @@ export async function findStateDirectory(options: AgentOptions, host: ProcessHos
 
 /** The file may have gained errors since the agent read it, so only its name is asked for. */
 async function onlyAgent(options: AgentOptions, host: ProcessHost): Promise<string> {
-  const checking = { ...host, catalogue: await loadCatalogue(), agent: undefined, isEnvironmentPartial: false };
+  const checking = { ...host, catalogue: builtIns, agent: undefined, isEnvironmentPartial: false };
   const { agents } = await checkConfig(await new ConfigSource(options, host).readOrRestore(), checking);
   if (agents.length === 1) return agents[0]!;
   throw new FatalError(`name the agent with -n${agents.length > 0 ? `: ${agents.join(' or ')}` : ''}`);

@@ -1,3 +1,5 @@
+import { nearest } from '../config/suggest.ts';
+import { FatalError } from '../core/errors.ts';
 import { TOOLS } from '../jobs/tools.ts';
 
 interface Registration {
@@ -14,7 +16,7 @@ const command = (names: string, summary: string, load: Registration['load']): Re
   load,
 });
 
-export const COMMANDS: readonly Registration[] = [
+const COMMANDS: readonly Registration[] = [
   command('agent node', 'run an agent', () => import('./commands/agent.ts')),
   command('canal', 'run the configuration of a Canal server', () => import('./commands/canal.ts')),
   command('scheduler', 'run the schedules of saved jobs, with no flows', () => import('./commands/scheduler.ts')),
@@ -34,7 +36,7 @@ export const COMMANDS: readonly Registration[] = [
   command('avro-client', 'send lines to an avro source', () => import('./commands/avro-client.ts')),
   ...[...TOOLS].map(([name, { summary }]) => command(name, summary, () => sqoopTool(name))),
   command('sqoop', 'take a whole command line of Sqoop’s', () => import('./commands/sqoop.ts')),
-  command('version --version', 'show the version', () => import('./commands/version.ts')),
+  command('version --version -v', 'show the version', () => import('./commands/version.ts')),
   command('help --help -h', 'show this text, or the options of a command', async () => ({ default: help })),
 ];
 
@@ -48,9 +50,22 @@ export function usage(): string {
   return `Usage: millrace <command> [options]\n\nCommands:\n${lines.join('')}\nSee "millrace help <command>".\n`;
 }
 
-async function help([name = '']: string[]): Promise<number> {
-  const topic = COMMANDS.find(({ names }) => names.includes(name));
-  if (topic) return (await topic.load()).default(['--help']);
+export function commandNamed(name: string): Registration {
+  const found = COMMANDS.find(({ names }) => names.includes(name));
+  if (found) return found;
+  if (name.startsWith('-')) throw new FatalError('the command comes first, as in "millrace agent -f FILE"');
+  const meant = nearest(
+    name,
+    COMMANDS.map(({ names }) => names[0]!),
+  );
+  throw new FatalError(
+    `there is no command "${name}"; ${meant ? `did you mean ${meant}?` : '"millrace help" lists them'}`,
+  );
+}
+
+async function help([name = 'help']: string[]): Promise<number> {
+  const { names, load } = commandNamed(name);
+  if (!names.includes('help')) return (await load()).default(['--help']);
   process.stdout.write(usage());
   return 0;
 }

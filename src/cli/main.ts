@@ -1,5 +1,5 @@
 import { FatalError } from '../core/errors.ts';
-import { COMMANDS, usage } from './commands.ts';
+import { commandNamed, usage } from './commands.ts';
 import { printError } from './output.ts';
 import { tuneHeap } from './tune-heap.ts';
 
@@ -18,9 +18,7 @@ export async function main([name = '', ...args]: readonly string[]): Promise<nev
 }
 
 async function run(name: string, args: string[]): Promise<number> {
-  const command = COMMANDS.find(({ names }) => names.includes(name));
-  if (command) return (await command.load()).default(args);
-  if (name) printError(`millrace: there is no command "${name}"`);
+  if (name) return (await commandNamed(name).load()).default(args);
   process.stderr.write(usage());
   return 1;
 }

@@ -9,16 +9,33 @@ import { nearest } from './suggest.ts';
 /** All the components that a config can name. */
 export type Catalogue = readonly Declaration[];
 
+/** Loads the declarations of a kind: all of them, or only the one whose own type, in lower case, is `type`. */
+export type Shelf = (kind: ComponentKind, type?: string) => Promise<Catalogue>;
+
 type Named = Pick<Declaration, 'type' | 'aliases'>;
 
-/** Flume 1.11's short names. They only choose the words of an error, once no declaration has answered to one. */
-const FLUME_TYPES: Readonly<Record<string, string>> = {
-  source: 'avro exec http jms multiport_syslogtcp netcat netcatudp seq spooldir syslogtcp syslogudp taildir thrift',
-  channel: 'file jdbc memory spillablememory',
-  sink: 'asynchbase avro elasticsearch file_roll hbase hbase2 hdfs hive http logger null thrift',
-  processor: 'default failover load_balance',
-  'config filter': 'env external',
-};
+export const LISTED_KINDS = ['source', 'channel', 'sink', 'interceptor', 'selector', 'processor'] as const;
+
+/** The start of the keys of a component of each kind that has no default type. */
+const COMPONENT_PATHS = [
+  ['source', /^[^.]+\.sources\.[^.]+\./],
+  ['interceptor', /^[^.]+\.sources\.[^.]+\.interceptors\.[^.]+\./],
+  ['channel', /^[^.]+\.channels\.[^.]+\./],
+  ['sink', /^[^.]+\.sinks\.[^.]+\./],
+] as const;
+
+/** As much of the catalogue as it takes to plan these entries. To load all of it would take a third of each start. */
+export async function catalogueFor(entries: readonly Entry[], source: Catalogue | Shelf): Promise<Catalogue> {
+  if (typeof source !== 'function') return source;
+  const values = new Map(entries.map(({ key, value }) => [key, value]));
+  const named = COMPONENT_PATHS.flatMap(([kind, start]) => {
+    const paths = entries.flatMap(({ key }) => start.exec(key) ?? []);
+    return [...new Set(paths.map((path) => values.get(`${path}type`)?.toLowerCase()))].map((type) =>
+      source(kind, type),
+    );
+  });
+  return [...new Set((await Promise.all([...named, source('selector'), source('processor')])).flat())];
+}
 
 /** The one among `candidates` that a `type` entry names. If there is none, that is reported. */
 export function findType<T extends Named>(
@@ -42,12 +59,6 @@ function explainMissing(kind: string, type: string, candidates: readonly Named[]
   if (leftOut) return leftOut;
   const types = candidates.map((candidate) => candidate.type).sort();
   const choose = `Use one of ${types.join(', ')}`;
-  const absent: Explanation = [
-    `this version of Millrace does not have Flume's ${kind} ${type}`,
-    `${choose}, or keep this flow on Flume and join the two agents by an Avro hop.`,
-  ];
-  if (FLUME_TYPES[kind]?.split(' ').includes(type.toLowerCase())) return absent;
-
   const unknown = `there is no ${kind} of type "${type}"`;
   const slip = mendOfSlip(type);
   if (slip) return [unknown, slip];

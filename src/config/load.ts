@@ -1,3 +1,4 @@
+import { type Catalogue, catalogueFor, type Shelf } from './catalogue.ts';
 import { type ConfigFile, type Entry, lastOfEachKey, parseEntries, trimmed } from './entries.ts';
 import { type FilterContext, Filters } from './filters.ts';
 import { type Finding, Findings, type Note } from './findings.ts';
@@ -11,6 +12,7 @@ import { Substitution } from './substitution.ts';
 import { nearest } from './suggest.ts';
 
 export interface LoadOptions extends PluginContext {
+  readonly catalogue: Catalogue | Shelf;
   readonly agent: string | undefined;
   /** Learns the values that must not be shown. */
   readonly secrets?: Secrets;
@@ -106,8 +108,10 @@ class Config {
     for (const entry of entries) {
       if (!isOfFilters(entry) && !this.#isVariable(entry)) filtered.push(await filters.apply(entry));
     }
-    const section = new Section(agent, await this.#plugins.apply(filtered), origin);
-    const plan = new Planner(section, this.options.catalogue, this.#notes).plan();
+    const { catalogue } = this.options;
+    const plugged = await this.#plugins.apply(filtered, await catalogueFor(filtered, catalogue));
+    const section = new Section(agent, plugged, origin);
+    const plan = new Planner(section, await catalogueFor(plugged, catalogue), this.#notes).plan();
     return findings.hasErrors ? undefined : plan;
   }
 

@@ -1,5 +1,6 @@
-import { z } from 'zod';
+import type { z } from 'zod';
 import type { Declaration, PartKind } from './declaration.ts';
+import * as zod from './zod.ts';
 
 /**
  * A component's properties, by their names after the component's own prefix. Every schema parses text. A name that
@@ -9,23 +10,23 @@ export type Properties = Record<string, z.ZodType>;
 export type Settings<P extends Properties> = z.output<z.ZodObject<P>>;
 
 export function text() {
-  return z.string();
+  return zod.string();
 }
 
 /** Text that never reaches a log, a metric or an error. */
 export function secret() {
-  return z.string().meta({ secret: true });
+  return zod.string().meta({ secret: true });
 }
 
 /** Flume's own "no limit" is a 64-bit number; it stays beyond reach when rounded to the largest exact one. */
 export function integer(min = 0, max = Number.MAX_SAFE_INTEGER) {
   const limits = max === Number.MAX_SAFE_INTEGER ? `of ${min} or more` : `from ${min} to ${max}`;
   const expected = `expected a whole number ${limits}`;
-  return z
+  return zod
     .string()
     .regex(/^[+-]?\d+$/, expected)
     .transform((digits) => Math.min(Number(digits), Number.MAX_SAFE_INTEGER))
-    .pipe(z.number().min(min, expected).max(max, expected));
+    .pipe(zod.number().min(min, expected).max(max, expected));
 }
 
 export function port() {
@@ -34,7 +35,7 @@ export function port() {
 
 /** As in Flume, only `true` in any case is true. The loader warns of a value that is not `false` either. */
 export function flag() {
-  return z
+  return zod
     .string()
     .transform((value) => value.toLowerCase() === 'true')
     .meta({ flag: true });
@@ -42,7 +43,7 @@ export function flag() {
 
 /** Names separated by white space. */
 export function words() {
-  return z.string().transform((value) => value.split(/\s+/));
+  return zod.string().transform((value) => value.split(/\s+/));
 }
 
 /** One of `values` in any case, or one of their other `spellings`, such as a Java class name. */
@@ -69,24 +70,24 @@ export function pluggable<V extends string>(kind: PartKind, choices: z.ZodType<V
 
 /** Whatever `parse` makes of the text. What it throws becomes the config error. */
 export function parsed<T>(parse: (value: string) => T) {
-  return z.string().transform((value, context) => {
+  return zod.string().transform((value, context) => {
     try {
       return parse(value);
     } catch (error) {
       context.addIssue({ code: 'custom', message: (error as Error).message });
-      return z.NEVER;
+      return zod.NEVER;
     }
   });
 }
 
 /** The keys below a `name.*` property, by the rest of their names. */
 export function group<T extends z.ZodType>(member: T) {
-  return z.record(z.string(), member).default({});
+  return zod.record(zod.string(), member).default({});
 }
 
 /** A Flume property that has nothing left to do. It is no warning, but `check` notes it, with `why`. */
 export function unused(why: string) {
-  return z.unknown().optional().meta({ unused: true, description: why });
+  return zod.unknown().optional().meta({ unused: true, description: why });
 }
 
 /** What the functions above and `describe` have noted about a property. */

@@ -1,7 +1,8 @@
 import { resolve } from 'node:path';
-import { loadCatalogue } from '../cli/catalogue.ts';
+import { builtIns } from '../cli/catalogue.ts';
 import { LOG_FORMATS } from '../cli/log-formats.ts';
 import { findingLines } from '../cli/output.ts';
+import type { Shelf } from '../config/catalogue.ts';
 import type { Declaration } from '../config/declaration.ts';
 import { type Finding, isError } from '../config/findings.ts';
 import { loadConfig } from '../config/load.ts';
@@ -56,7 +57,8 @@ export async function launch(
   if (!options?.stateDirectory) throw new TypeError('stateDirectory names a folder for the state of the agent');
   const secrets = new Secrets();
   const host = hostOf(options, secrets);
-  const catalogue = [...components, ...(options.plugins ?? []), ...(await loadCatalogue())];
+  const own = [...components, ...(options.plugins ?? [])];
+  const catalogue: Shelf = async (kind, type) => [...own, ...(await builtIns(kind, type))];
   const { plan, findings } = await loadConfig([{ name: 'config', text }], { ...host, secrets, catalogue, agent: name });
   if (!plan) throw new ConfigError(findings.filter(isError).map(describe).join('\n'));
   for (const finding of findings) host.log.warn(describe(finding));

@@ -1,4 +1,3 @@
-import { z } from 'zod';
 import { port, text, unused, words } from '../config/property.ts';
 import { listenerProperties, reviewListener } from '../config/shared/listener.ts';
 import { reviewSyslog, syslogProperties, syslogSizeProperties } from '../config/shared/syslog.ts';
@@ -12,7 +11,7 @@ export default defineSource({
   aliases: ['org.apache.flume.source.MultiportSyslogTCPSource'],
   summary: 'Receives RFC 3164 and RFC 5424 syslog on several TCP ports, as lines or with octet counting.',
   properties: {
-    ports: words().pipe(z.array(port())).describe('The ports to listen on, separated by spaces.'),
+    ports: words().pipe(port().array()).describe('The ports to listen on, separated by spaces.'),
     portHeader: text().optional().describe('A header for the port that a message came in on.'),
     ...syslogProperties,
     ...syslogSizeProperties,

@@ -1,8 +1,9 @@
-import { existsSync, readFileSync, writeFileSync } from 'node:fs';
+import { cpSync, existsSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
-import { loadCatalogue } from '../../src/cli/catalogue.ts';
+import { builtIns, loadCatalogue } from '../../src/cli/catalogue.ts';
 import { LOG_FORMATS } from '../../src/cli/log-formats.ts';
+import { TOOLS } from '../../src/jobs/tools.ts';
 import { millrace } from '../support/agents.ts';
 import { projectPath, runChild } from '../support/child.ts';
 import { scratchDirectory } from '../support/scratch.ts';
@@ -29,10 +30,29 @@ test('flume-ng is the same program, and runs by itself', async () => {
   expect([status, stdout.split('\n')[0]]).toEqual([0, `Millrace ${version}`]);
 });
 
+test("each of Sqoop's tools has its alias, as in Sqoop", async () => {
+  const { bin } = JSON.parse(readFileSync(projectPath('package.json'), 'utf8'));
+  for (const tool of TOOLS.keys()) {
+    expect(readFileSync(projectPath(bin[`sqoop-${tool}`]), 'utf8')).toContain(`main(['${tool}', `);
+  }
+  expect((await runChild(projectPath('bin/sqoop-eval'), ['--help'])).stdout).toMatch(/^Usage: sqoop eval/);
+});
+
+test('a checkout that is not built says so', async () => {
+  const checkout = folderWith({ 'package.json': '{ "type": "module" }' });
+  cpSync(projectPath('bin'), join(checkout, 'bin'), { recursive: true });
+  const { status, output } = await runChild(join(checkout, 'bin/millrace'), ['version']);
+  expect([status, output]).toEqual([1, expect.stringMatching(/^millrace: .*run "npm ci" in .*\n$/)]);
+});
+
 test.each([
   ['help', 0, /Commands:\n {2}agent/],
   ['help agent', 0, /--conf-file/],
-  ['agnet', 1, /there is no command "agnet"/],
+  ['help help', 0, /Commands:/],
+  ['agnet', 1, /there is no command "agnet"; did you mean agent\?\n$/],
+  ['help agnet', 1, /there is no command "agnet"/],
+  ['-f a.conf', 1, /the command comes first/],
+  ['fs -ls .', 0, /^$/],
   ['agent -n a1', 1, /--conf-file/],
   ['agent -f missing.conf', 1, /cannot read the config missing.conf/],
   ['agent -f a.conf --verify-host', 1, /unknown option '--verify-host'/],
@@ -128,6 +148,20 @@ test('the catalogue has no name twice within a kind', async () => {
   );
   expect(names).toContain('sink logger');
   expect(names.filter((name, index) => names.indexOf(name) < index)).toEqual([]);
+});
+
+test('each component can be loaded alone, by its type', async () => {
+  for (const each of await loadCatalogue()) expect(await builtIns(each.kind, each.type.toLowerCase())).toEqual([each]);
+});
+
+test.each([
+  ['type = org.apache.flume.sink.NullSink', /^Agent a1: no errors/],
+  ['type = file-roll', /Write file_roll\./],
+  ['type = memory', /Use one of avro, .*thrift\./],
+  ['kind = null', /One of avro, .*thrift\./],
+])('a sink with %s is judged against all sinks', async (line, output) => {
+  const cwd = folderWith({ 'a.conf': FLOW.replace('type = logger', line) });
+  expect((await millrace(['check', 'a.conf'], { cwd })).stdout).toMatch(output);
 });
 
 test('a log entry is one line, and cannot steer the terminal', () => {

@@ -72,7 +72,6 @@ describe('an error stops the whole agent', () => {
     [['a1.sinks.k1.store.format = com.example.Csv$Builder'], /^10 error: .* is a Java class.*Use one of DataStream/],
     [['a1.channels.c1.type = memroy'], /^6 error: there is no channel of type "memroy" \| Write memory/],
     [['a1.channels.c1.type = memory\u00a0'], /^6 error: .*special space/],
-    [['a1.sinks.k1.type = hive'], /^7 error: this version of Millrace does not have Flume's sink hive/],
     [['a1.sinks.k1.type = org.apache.flume.sink.kafka.KafkaSink'], /^7 error: .*is a Java class/],
     [['a1.sinks.k1.type = com.example.MySink'], /^7 error: com.example.MySink is a Java class/],
     [['a1.sinks.k1.type ='], /^8 error: is required \| Add a1.sinks.k1.type/],

@@ -5,7 +5,7 @@ import { type Finding, Findings } from '../../config/findings.ts';
 import { loadConfig } from '../../config/load.ts';
 import type { Plan } from '../../config/plan.ts';
 import { mendOfSlip } from '../../config/slips.ts';
-import { loadCatalogue } from '../catalogue.ts';
+import { builtIns } from '../catalogue.ts';
 import type { ProcessHost } from '../host.ts';
 import { intoKafka, overTcp } from './delivery.ts';
 import { AGENT, Draft } from './draft.ts';
@@ -46,7 +46,7 @@ export async function planCanal(
   if (!findings.hasErrors) await translation.run();
   const loaded = findings.hasErrors
     ? undefined
-    : await loadConfig([draft.file], { ...host, catalogue: await loadCatalogue(), agent: AGENT });
+    : await loadConfig([draft.file], { ...host, catalogue: builtIns, agent: AGENT });
   const all = [
     ...findings.list((text) => host.secrets.mask(text)),
     ...(loaded?.findings ?? []).map((finding) => draft.trace(finding)),

@@ -1,8 +1,8 @@
 import { Command } from 'commander';
 import { isError } from '../../config/findings.ts';
 import { type Checked, checkConfig } from '../../config/load.ts';
-import { type AgentOptions, readConfigFiles, withAgentOptions } from '../agent-options.ts';
-import { loadCatalogue } from '../catalogue.ts';
+import { type AgentOptions, readConfigFiles, withAgentOptions, withFiles } from '../agent-options.ts';
+import { builtIns } from '../catalogue.ts';
 import { parseCommandLine } from '../command-line.ts';
 import { findFlumeEnv } from '../flume-env.ts';
 import { adoptSystemProperties } from '../host.ts';
@@ -14,10 +14,11 @@ export default async function check(args: string[]): Promise<number> {
     .description(
       'Checks every agent of a config, or the one named. Loads its plug-ins; touches no network, data or command.',
     )
+    .argument('[file...]', 'the same as -f')
     .option('--json', 'print the findings as JSON');
-  const { options, ...launch } = parseCommandLine<AgentOptions & { json?: true }>(command, args);
-  const checked = await checkConfig(readConfigFiles(options), {
-    catalogue: await loadCatalogue(),
+  const { options, operands, ...launch } = parseCommandLine<AgentOptions & { json?: true }>(command, args);
+  const checked = await checkConfig(readConfigFiles(withFiles(options, operands)), {
+    catalogue: builtIns,
     agent: options.name,
     env: process.env,
     confDirectory: launch.confDirectory,

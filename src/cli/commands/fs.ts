@@ -29,7 +29,9 @@ const ACTIONS: Readonly<Record<string, Action>> = { ls, cat, rm: remove };
 class OutputClosed extends Error {}
 
 export default async function fs(args: string[]): Promise<number> {
-  const { options, operands, ...launch } = parseCommandLine<Options>(fsCommand(), args);
+  // As `hadoop fs` spells them.
+  const words = args.map((word) => word.replace(/^-(?=(ls|cat|rm|put)$)/, ''));
+  const { options, operands, ...launch } = parseCommandLine<Options>(fsCommand(), words);
   const [action = '', ...locations] = operands;
   const sources = action === 'put' ? locations.splice(0, locations.length - 1) : undefined;
   if (sources?.length === 0) throw new FatalError('put takes one or more local files, or -, and then where they go');

@@ -18,7 +18,7 @@ const GENERAL_FLAGS = {
 /** Sqoop's whole command line, from the name of the tool on. */
 export default async function sqoop(commandLine: string[]): Promise<number> {
   const [name, ...words] = await expandOptionsFiles(commandLine);
-  if (name === 'version') return (await import('./version.ts')).default();
+  if (name === 'version' || name === '--version') return (await import('./version.ts')).default();
   if (name === undefined || /^(help|--help|-h)$/.test(name)) return help(words[0], name ? 0 : 1);
   if (words.includes('--help')) return help(name, 0);
 

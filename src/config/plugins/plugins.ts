@@ -11,7 +11,6 @@ import { type Located, locate } from './locate.ts';
 const NAMES_CLASS = /^(.+\.)type$|\.(?:serializer|deserializer|handler)$/;
 
 export interface PluginContext extends Surroundings {
-  readonly catalogue: Catalogue;
   /** The `-c` folder. */
   readonly confDirectory?: string | undefined;
 }
@@ -31,21 +30,25 @@ export class Plugins {
     this.#isRemote = files.some(({ isRemote }) => isRemote);
   }
 
-  async apply(entries: readonly Entry[]): Promise<Entry[]> {
+  /** The type of one of the `builtIns` is never taken for the name of a package. */
+  async apply(entries: readonly Entry[], builtIns: Catalogue): Promise<Entry[]> {
     this.#standIns ??= this.#readClassMap();
     const standIns = await this.#standIns;
     const keys = new Set(entries.map(({ key }) => key));
+    const types = new Set(builtIns.map(({ type }) => type.toLowerCase()));
+    const resolved = (entry: Entry, folder: string, isTrusted: boolean) =>
+      types.has(entry.value.toLowerCase()) ? entry : this.#withPlugin(entry, folder, isTrusted);
     const applied: Entry[] = [];
     for (const entry of entries) {
       const match = entry.isUnknown ? null : NAMES_CLASS.exec(entry.key);
       const standIn = match && standIns.get(entry.value);
       if (!standIn) {
-        applied.push(match ? await this.#withPlugin(entry, this.#folderOf(entry.file), !this.#isRemote) : entry);
+        applied.push(match ? await resolved(entry, this.#folderOf(entry.file), !this.#isRemote) : entry);
         continue;
       }
       const prefix = match[1] ?? `${entry.key}.`;
       const settings = standIn.settings.map((setting) => ({ ...setting, key: prefix + setting.key }));
-      applied.push(await this.#withPlugin({ ...standIn.target, key: entry.key }, standIn.folder, true));
+      applied.push(await resolved({ ...standIn.target, key: entry.key }, standIn.folder, true));
       applied.push(...settings.filter(({ key }) => !keys.has(key)));
     }
     return applied;
@@ -63,8 +66,6 @@ export class Plugins {
   }
 
   async #withPlugin(entry: Entry, folder: string, isTrusted: boolean): Promise<Entry> {
-    const name = entry.value.toLowerCase();
-    if (this.context.catalogue.some(({ type }) => type.toLowerCase() === name)) return entry;
     const located = await locate(entry.value, folder);
     if (!located) return entry;
     if (isTrusted) return { ...entry, plugin: await this.#load(located) };
