@@ -1,72 +1,9 @@
-import { createConnection, createServer } from 'node:net';
 import { onTestFinished } from 'vitest';
+import { startGate } from './gate-server.ts';
 
-/** A relay to a port on loopback. Shutting it is an outage of the server behind it, for this test alone. */
+/** A gate for this test alone. */
 export async function gateTo(port) {
-  const sockets = new Set();
-  let isShut = false;
-  let cut;
-  let garbled;
-  const server = createServer({ noDelay: true }, (near) => {
-    if (isShut) {
-      gate.turnedAway++;
-      return void near.destroy();
-    }
-    const far = createConnection({ port, host: '127.0.0.1', noDelay: true });
-    let losesReply = false;
-    near.on('data', (chunk) => {
-      if (!cut?.request.test(chunk.toString('latin1'))) return;
-      losesReply = true;
-      if (cut.losesRequest) far.destroy();
-      cut.resolve();
-      cut = undefined;
-    });
-    far.on('data', (chunk) => {
-      if (garbled && chunk.includes(garbled)) {
-        chunk[chunk.indexOf(garbled)] ^= 1;
-        garbled = undefined;
-      }
-      if (losesReply) far.destroy();
-      else near.write(chunk);
-    });
-    near.pipe(far);
-    for (const [socket, other] of [
-      [near, far],
-      [far, near],
-    ]) {
-      sockets.add(socket);
-      socket.on('error', () => {}).on('close', () => sockets.delete(socket) && other.destroySoon());
-    }
-  });
-  await new Promise((resolve) => server.listen(0, '127.0.0.1', resolve));
-  const gate = {
-    port: server.address().port,
-    turnedAway: 0,
-    shut() {
-      isShut = true;
-      for (const socket of sockets) socket.destroy();
-    },
-    open() {
-      isShut = false;
-    },
-    /** The next request that matches reaches the server, and the connection breaks in place of the reply. */
-    loseReplyTo: (request) =>
-      new Promise((resolve) => {
-        cut = { request, resolve };
-      }),
-    /** One bit flips in the next reply that has this text. */
-    garble(text) {
-      garbled = text;
-    },
-    /** The connection breaks in place of the next request that matches. */
-    loseRequest: (request) =>
-      new Promise((resolve) => {
-        cut = { request, resolve, losesRequest: true };
-      }),
-  };
-  onTestFinished(() => {
-    gate.shut();
-    server.close();
-  });
+  const gate = await startGate(port);
+  onTestFinished(gate.stop);
   return gate;
 }

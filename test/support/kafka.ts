@@ -9,13 +9,13 @@ const QUICK_START = '-Xmx400m -XX:TieredStopAtLevel=1 -XX:+UseSerialGC';
 const PORTS_PER_BROKER = 10;
 
 /**
- * A cluster of brokers, numbered from 1, of which the first is also the controller. `settings(port)` gives each its
- * properties. The caller stops it.
+ * A cluster of brokers, numbered from 1, of which the first is also the controller. `settings(port, node)` gives each
+ * its properties. The caller stops it.
  */
 export async function startKafka({
   peer = 'kafka',
   brokers = 1,
-  settings = (_port) => ({}),
+  settings = (_port, _node) => ({}),
   javaOptions = QUICK_START,
   parent = tmpdir(),
 } = {}) {
@@ -32,7 +32,7 @@ export async function startKafka({
       const port = portOf(node);
       const place = { 'node.id': node, 'controller.quorum.voters': `1@127.0.0.1:${first + 1}` };
       const role = node === 1 ? {} : { 'process.roles': 'broker', listeners: `PLAINTEXT://127.0.0.1:${port}` };
-      const properties = Object.entries({ ...place, ...role, ...settings(port) }).map((pair) => pair.join('='));
+      const properties = Object.entries({ ...place, ...role, ...settings(port, node) }).map((pair) => pair.join('='));
       const args = ['server', join(directory, `${node}`), `${port}`, ...properties];
       const env = { ...process.env, JAVA_OPTS: javaOptions };
       running.set(node, startChild(projectPath(`peers/${peer}/run`), args, { env }));

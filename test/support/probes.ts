@@ -2,6 +2,8 @@ import { batchOf, eventsOf } from '../../src/core/event.ts';
 import { defineSink } from '../../src/engine/sink.ts';
 import { defineSource } from '../../src/engine/source.ts';
 
+export { configText } from './config-text.ts';
+
 const declared = (type) => ({ type, aliases: [], summary: '', properties: {} });
 
 /** A source of type `probe` that the test feeds by hand. Events are text, or have a `body` and `headers`. */
@@ -45,16 +47,4 @@ export function probeSinks() {
     }),
   };
   return probe;
-}
-
-/** Config text for agent `a1` from `{ sources: { r1: { type, ... } }, channels, sinks, sinkgroups }`. */
-export function configText(kinds) {
-  return Object.entries(kinds)
-    .flatMap(([kind, components]) => [
-      `a1.${kind} = ${Object.keys(components).join(' ')}`,
-      ...Object.entries(components).flatMap(([name, properties]) =>
-        Object.entries(properties).map(([key, value]) => `a1.${kind}.${name}.${key} = ${value}`),
-      ),
-    ])
-    .join('\n');
 }
