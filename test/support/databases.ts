@@ -14,12 +14,13 @@ const PEERS = {
 
 /**
  * A server of `peer` (mysql, mariadb or postgres) with the database `test`, and the login test/test. `options` go to
- * the server. The caller stops it. While working on a test, MARIADB_PORT and the like name a server that is running.
+ * the server. The caller stops it. While working on a test, MARIADB_PORT and the like name a server that is running,
+ * which stands in unless `isOwn`.
  */
-export async function startDatabase(peer, { options = [], parent = tmpdir() } = {}) {
+export async function startDatabase(peer, { options = [], parent = tmpdir(), isOwn = false } = {}) {
   const { scheme, quick, bare, stop } = PEERS[peer];
   const launcher = projectPath(`peers/${peer}/run`);
-  const running = process.env[`${peer.toUpperCase()}_PORT`];
+  const running = !isOwn && process.env[`${peer.toUpperCase()}_PORT`];
   const directory = mkdtempSync(join(parent, `millrace-${peer}-`));
   const port = running ? Number(running) : await freePorts();
   const url = `jdbc:${scheme}://127.0.0.1:${port}/test`;

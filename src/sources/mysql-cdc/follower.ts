@@ -7,7 +7,7 @@ import { eventsInPayload } from '../../db/mysql/binlog/payload.ts';
 import { ROWS_TYPES } from '../../db/mysql/binlog/rows.ts';
 import { idOf } from '../../db/mysql/ddl/catalog.ts';
 import { applyStatement, type Effect } from '../../db/mysql/ddl/statements.ts';
-import type { ChangeStream } from '../../engine/shared/capture/change-stream.ts';
+import type { ChangeInput } from '../../engine/shared/capture/change-stream.ts';
 import type { Snapshot } from '../../engine/shared/capture/snapshot.ts';
 import type { Newcomers } from './newcomers.ts';
 import { PreparedTransactions } from './prepared.ts';
@@ -47,7 +47,7 @@ export class Follower {
   constructor(
     private readonly server: Server,
     private readonly schemas: Schemas,
-    private readonly stream: ChangeStream<Mark>,
+    private readonly stream: ChangeInput<Mark>,
     private readonly dump: BinlogDump,
     private readonly from: Mark,
     /** If tables are to be read when they are renamed into the filter. */

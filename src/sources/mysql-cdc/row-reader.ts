@@ -4,7 +4,7 @@ import type { BinlogPosition } from '../../db/mysql/binlog/dump.ts';
 import { type BinlogEvent, EVENT } from '../../db/mysql/binlog/events.ts';
 import { RowDecoder, RowImages } from '../../db/mysql/binlog/rows.ts';
 import { parseTableMap, type TableMap, tableIdOf } from '../../db/mysql/binlog/table-map.ts';
-import type { ChangeStream } from '../../engine/shared/capture/change-stream.ts';
+import type { ChangeInput } from '../../engine/shared/capture/change-stream.ts';
 import type { Snapshot } from '../../engine/shared/capture/snapshot.ts';
 import { type Binding, type Schemas, WAY_OUT } from './schemas.ts';
 import type { Server } from './server.ts';
@@ -28,7 +28,7 @@ export class RowReader {
   constructor(
     private readonly server: Server,
     private readonly schemas: Schemas,
-    private readonly stream: ChangeStream<Mark>,
+    private readonly stream: ChangeInput<Mark>,
     private readonly snapshot: Snapshot | undefined,
   ) {}
 

@@ -51,6 +51,10 @@ export class Server implements Flavour {
     this.#collations = new Map(collations.map(([id, charset]) => [Number(id), charsetOfCollation(charset)]));
   }
 
+  get hasGtids(): boolean {
+    return this.isMariadb || this.variables.get('gtid_mode') === 'ON';
+  }
+
   captures(table: TableName): boolean {
     return !SYSTEM_DATABASES.includes(table.database) && this.filter.has(table);
   }

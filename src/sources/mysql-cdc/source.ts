@@ -4,6 +4,7 @@ import { finishesWithin } from '../../core/clock.ts';
 import { FatalError, hasCode, messageOf } from '../../core/errors.ts';
 import { parseJdbcUrl } from '../../db/address.ts';
 import { DatabaseError } from '../../db/errors.ts';
+import { CANNOT_READ_BINLOG } from '../../db/mysql/binlog/dump.ts';
 import type { Catalog } from '../../db/mysql/ddl/catalog.ts';
 import { ChangeStream } from '../../engine/shared/capture/change-stream.ts';
 import { CaptureFilter } from '../../engine/shared/capture/filter.ts';
@@ -12,13 +13,13 @@ import type { Source, SourceContext } from '../../engine/source.ts';
 import { checkServer } from './checks.ts';
 import { BinlogGapError, Follower } from './follower.ts';
 import { Newcomers, unreadSince } from './newcomers.ts';
+import { readsAlike } from './rehearsal.ts';
 import { catalogAtStart, Schemas, takeSurvey } from './schemas.ts';
 import { Server } from './server.ts';
 import { type MysqlCaptureSettings, takesSnapshot } from './settings.ts';
 import { afterGtids, firstMark, type Mark, markAt, resumingAt, showMark } from './start.ts';
 import { View } from './view.ts';
 
-const CANNOT_READ_BINLOG = '1236';
 const LAST_CHECKPOINT_MS = 10_000;
 
 export async function openMysqlCapture(settings: MysqlCaptureSettings, context: SourceContext): Promise<Source> {
@@ -59,6 +60,7 @@ class MysqlCapture implements Source {
 
   /** Fixes the first start, so that nothing is missed once the agent says that it has started. */
   async prepare(): Promise<void> {
+    this.stream.notesSent = this.server.hasGtids;
     if (this.stream.hasPast) return;
     await this.#begin().catch(async (error: unknown) => {
       await this.#view?.close();
@@ -81,7 +83,7 @@ class MysqlCapture implements Source {
       }
     } catch (error) {
       if (stopping.aborted) return;
-      // Another server may answer next, which repeats whatever follows the stored mark.
+      // If another server answers next and its log differs, whatever follows the stored mark is repeated.
       await finishesWithin(this.context.clock, LAST_CHECKPOINT_MS, Promise.race([this.#follower?.stored, stopped]));
       throw error;
     } finally {
@@ -132,9 +134,18 @@ class MysqlCapture implements Source {
     if (mark.gtids === undefined) {
       throw this.#gap(mark, 'this is another server, and without GTIDs a position means nothing on it');
     }
-    context.log.warn('this is another server than before: going on by GTID, which may repeat the last changes');
     const moved = { ...afterGtids(server, mark.gtids), filter: mark.filter, snapshot: mark.snapshot };
-    await stream.begin(moved, context.streams.note);
+    const catalog = context.streams.note as Catalog;
+    const { unconfirmed } = stream;
+    if (unconfirmed && (await readsAlike(server, moved, catalog, ...unconfirmed))) {
+      context.log.warn('this is another server than before: going on by GTID');
+      await stream.checkpoint(moved);
+    } else {
+      context.log.warn(
+        `this is another server than before, and its log may differ after ${showMark(moved)}: the changes that follow are read from it, even those that were delivered`,
+      );
+      await stream.begin(moved, catalog);
+    }
     return moved;
   }
 

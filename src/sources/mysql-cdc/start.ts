@@ -34,7 +34,7 @@ export function afterGtids(server: Server, gtids: string): Mark {
   if (gtids !== '' && gtids.includes(':') === server.isMariadb) {
     throw new FatalError(`"${gtids}" are not GTIDs of ${server.isMariadb ? 'MariaDB' : 'MySQL'}`);
   }
-  if (!server.isMariadb && server.variables.get('gtid_mode') !== 'ON') {
+  if (!server.hasGtids) {
     throw new FatalError('reading from a set of GTIDs needs gtid_mode = ON on the server');
   }
   return { ...markAt(server, { file: '', offset: 0, gtids }), isByGtid: true };

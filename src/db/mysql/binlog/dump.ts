@@ -13,6 +13,8 @@ import { GtidSet } from './gtids.ts';
 export type BinlogPosition = { readonly file: string; readonly offset: number };
 
 export const FIRST_OFFSET = 4;
+/** The code of the server's refusal of a position or a set of GTIDs. */
+export const CANNOT_READ_BINLOG = '1236';
 const PACKET_HEADER = 4;
 const LONGEST_PACKET = 0xff_ffff;
 const [COM_BINLOG_DUMP, COM_BINLOG_DUMP_GTID, ERROR] = [0x12, 0x1e, 0xff];

@@ -16,6 +16,7 @@ import { type ChangeFormat, MOST_EVENTS_PER_ROW } from '../../../formats/changes
 import type { SourceContext, Stream } from '../../source.ts';
 import { layoutOf, openChangeFormat } from './formats.ts';
 import { Spool } from './spool.ts';
+import { type Count, NOTHING_COUNTED, Tally } from './tally.ts';
 
 const VERSION = 1;
 const BATCH_BYTES = 1800 << 10;
@@ -27,21 +28,42 @@ const BUSY_BYTES = 128 << 10;
 const MOST_BUSY_TURNS = 5;
 const CHECKPOINT_MS = 250;
 
-type Details<Mark> = { version: number; at: number; mark: Mark; format: string; generation: number };
+type Checkpoint<Mark> = { version: number; at: number; trace?: number; mark: Mark; format: string; generation: number };
+/** No channel has anything from behind `sent`. */
+type Details<Mark> = Checkpoint<Mark> & { sent?: Count | undefined };
+
+/** What reads a log needs of its stream. */
+export type ChangeInput<Mark extends Json> = Pick<
+  ChangeStream<Mark>,
+  | 'beginTransaction'
+  | 'commitTransaction'
+  | 'wants'
+  | 'add'
+  | 'skip'
+  | 'skipIfDelivered'
+  | 'room'
+  | 'isCheckpointDue'
+  | 'checkpoint'
+>;
 
 /** `Mark` is what the source needs to resume at a checkpoint. */
 export class ChangeStream<Mark extends Json> {
+  /** Set it before all else, if another server may take over. Each batch then waits until `sent` is stored. */
+  notesSent = false;
   readonly #batcher: ChangeBatcher;
   readonly #spool: Spool;
   #stream: Stream<Details<Mark>> | undefined;
-  /** Of the next input, and of the start of the batch that is being filled. */
-  #position = 0;
+  #tally = new Tally(NOTHING_COUNTED);
+  /** The position at which the batch that is being filled starts. */
   #batchFrom = 0;
   /** The channels had all that lies before this when reading began. */
   #delivered = 0;
   /** A `begin` waits for a captured change, and a change waits to hear whether it is the last. */
   #held: { change: Change; position: number } | undefined;
   #cancelLinger: Cancel | undefined;
+  /** The last batch may go out, it has gone out, and the one before it has. */
+  #noted: Promise<unknown> = Promise.resolve();
+  #emitted: Promise<unknown> = Promise.resolve();
   #room: Promise<unknown> = Promise.resolve();
   #safe: Promise<unknown> = Promise.resolve();
   #checkpointMs = 0;
@@ -75,30 +97,38 @@ export class ChangeStream<Mark extends Json> {
   async resume(): Promise<Mark | undefined> {
     const stream = this.#stream;
     if (!stream) return undefined;
-    const { at, mark, format, generation } = stream.details;
-    this.#moveTo(at);
+    const { at, trace = 0, mark, format, generation, sent } = stream.details;
+    if (sent && !this.notesSent) await stream.update({ ...stream.details, sent: undefined });
+    this.#moveTo({ at, trace });
     for await (const batch of this.#spool.recover(stream, at)) await this.#emit(batch);
     if (generation !== this.settings.generation) return undefined;
     if (format !== layoutOf(this.settings)) await this.begin(mark, this.context.streams.note);
     return mark;
   }
 
+  /** After `resume`: where the checkpoint is, and how far the channels may have come, if that is known. */
+  get unconfirmed(): readonly [from: Count, to: Count] | undefined {
+    const { sent } = this.#stream!.details;
+    return sent && [this.#tally.count, sent];
+  }
+
   /**
-   * Begins a new stream, and resolves once that is durable. It is also the way on where the log may not read as it
-   * did, such as on another server: what followed the mark is then repeated rather than lost.
+   * Begins a new stream, and resolves once that is durable. It is also the way on where the log does not read as it
+   * did: what followed the mark is then repeated rather than lost.
    */
   async begin(mark: Mark, note?: Json): Promise<void> {
     const { streams } = this.context;
     await this.#safe;
     if (this.#stream) await this.#spool.removeBefore(this.#stream.safe);
-    const opening = streams.open(this.#details(0, mark), 0n);
+    const sent = this.notesSent ? NOTHING_COUNTED : undefined;
+    const opening = streams.open<Details<Mark>>({ ...this.#checkpointAt(NOTHING_COUNTED, mark), sent }, 0n);
     [this.#stream] = await Promise.all([opening, this.#stream?.retire(), streams.setNote(note ?? null)]);
-    this.#moveTo(0);
+    this.#moveTo(NOTHING_COUNTED);
   }
 
   /** Passes over a captured change without its being decoded, if the channels have it already. */
   skipIfDelivered(units: number): boolean {
-    if (this.#position + units * MOST_EVENTS_PER_ROW > this.#delivered || this.format.countsRows) return false;
+    if (this.#tally.at + units * MOST_EVENTS_PER_ROW > this.#delivered || this.format.countsRows) return false;
     this.#held = undefined;
     this.skip(units);
     return true;
@@ -111,7 +141,7 @@ export class ChangeStream<Mark extends Json> {
 
   /** Passes over input that is not captured. */
   skip(units: number): void {
-    this.#position += units * MOST_EVENTS_PER_ROW;
+    this.#tally.pass(units);
     this.#linger();
   }
 
@@ -122,14 +152,15 @@ export class ChangeStream<Mark extends Json> {
   add(change: RowChanges | Statement, units: number): void {
     if (this.#isWanted(change)) {
       this.#release(false);
-      if (change.transaction) this.#held = { change, position: this.#position };
-      else this.#write(change, this.#position, false);
+      if (change.transaction) this.#held = { change, position: this.#tally.at };
+      else this.#write(change, this.#tally.at, false);
     }
     this.skip(units);
   }
 
   beginTransaction(begin: Boundary): void {
-    this.#held = { change: begin, position: this.#position };
+    this.#held = { change: begin, position: this.#tally.at };
+    if (this.notesSent) this.#tally.name(begin.transaction?.gtid);
     this.skip(1);
   }
 
@@ -137,7 +168,7 @@ export class ChangeStream<Mark extends Json> {
     if (this.#held?.change.kind === 'begin') this.#held = undefined;
     else {
       this.#release(true);
-      this.#write(commit, this.#position, false);
+      this.#write(commit, this.#tally.at, false);
     }
     this.skip(1);
   }
@@ -158,8 +189,8 @@ export class ChangeStream<Mark extends Json> {
   checkpoint(mark: Mark, note?: Json): Promise<void> {
     this.#checkpointMs = this.context.clock.now();
     this.#cut();
-    const details = this.#details(this.#position, mark);
-    const stored = this.#safe.then(() => this.#store(details, note));
+    const checkpoint = this.#checkpointAt(this.#tally.count, mark);
+    const stored = this.#safe.then(() => this.#store(checkpoint, note));
     return mayGoUnheard(stored);
   }
 
@@ -179,18 +210,18 @@ export class ChangeStream<Mark extends Json> {
     this.#isSpooling = true;
     this.#cut();
     await this.#spool.write(this.#spooled);
-    await this.#store(this.#details(this.#position, mark), note);
+    await this.#store(this.#checkpointAt(this.#tally.count, mark), note);
     // Until here, a failure leaves them for the next attempt, whose checkpoint counts on them.
     const batches = this.#spooled.splice(0);
     this.#isSpooling = false;
-    await this.#room;
+    await this.#emitted;
     for (const batch of batches) void this.#emit(batch);
   }
 
   /** Emits what is complete, and waits for the channels to take it. */
   async flush(): Promise<void> {
     if (!this.#isSpooling) this.#cut();
-    await this.#room;
+    await this.#emitted;
   }
 
   async close(): Promise<void> {
@@ -199,23 +230,24 @@ export class ChangeStream<Mark extends Json> {
     if (this.#stream) await this.#spool.removeBefore(this.#stream.safe);
   }
 
-  #details(at: number, mark: Mark): Details<Mark> {
-    return { version: VERSION, at, mark, format: layoutOf(this.settings), generation: this.settings.generation };
+  #checkpointAt(count: Count, mark: Mark): Checkpoint<Mark> {
+    return { version: VERSION, ...count, mark, format: layoutOf(this.settings), generation: this.settings.generation };
   }
 
-  async #store(details: Details<Mark>, note: Json | undefined): Promise<void> {
+  async #store(checkpoint: Checkpoint<Mark>, note: Json | undefined): Promise<void> {
     const { streams } = this.context;
     const stream = this.#stream!;
     if (this.#isClosed) return new Promise(() => {});
+    const details = { ...checkpoint, sent: stream.details.sent };
     const isNewNote = note !== undefined && note !== streams.note;
     if (!isNewNote && JSON.stringify(details) === JSON.stringify(stream.details)) return;
     await Promise.all([stream.update(details), isNewNote && streams.setNote(note)]);
     await this.#spool.removeBefore(stream.safe);
   }
 
-  #moveTo(position: number): void {
-    this.#position = position;
-    this.#batchFrom = position;
+  #moveTo(count: Count): void {
+    this.#tally = new Tally(count);
+    this.#batchFrom = count.at;
     this.#delivered = Number(this.#stream!.safe);
   }
 
@@ -248,18 +280,26 @@ export class ChangeStream<Mark extends Json> {
     });
   }
 
-  #cut(to = this.#held?.position ?? this.#position): void {
+  #cut(to = this.#held?.position ?? this.#tally.at): void {
     if (to === this.#batchFrom) return;
     const batch = this.#batcher.take({ stream: this.#stream!.id, from: BigInt(this.#batchFrom), to: BigInt(to) });
     this.#batchFrom = to;
-    if (this.#isSpooling) this.#spooled.push(batch);
-    else void this.#emit(batch);
+    if (this.#isSpooling) return void this.#spooled.push(batch);
+    if (this.notesSent) this.#noteSent();
+    void this.#emit(batch);
+  }
+
+  #noteSent(): void {
+    const stream = this.#stream!;
+    const sent = this.#tally.count;
+    if (sent.at <= (stream.details.sent?.at ?? 0)) return;
+    this.#noted = Promise.all([this.#noted, stream.update({ ...stream.details, sent })]).then(() => {});
   }
 
   #emit(batch: Batch): Promise<unknown> {
     const [fresh] = batch.missingFrom(new RangeSet([{ from: 0n, to: BigInt(this.#delivered) }]));
-    const emitted = Promise.resolve(fresh && this.context.emit(fresh)).finally(() => batch.block?.release());
-    this.#room = mayGoUnheard(emitted);
+    const emitted = this.#noted.then(() => fresh && this.context.emit(fresh)).finally(() => batch.block?.release());
+    [this.#room, this.#emitted] = [this.#emitted, mayGoUnheard(emitted)];
     this.#safe = mayGoUnheard(Promise.all([this.#safe, emitted.then((delivery) => delivery?.safe)]).then(() => {}));
     return emitted;
   }

@@ -12,7 +12,7 @@ import type { Rows } from '../../../core/table.ts';
 import { valueAt } from '../../../db/cells.ts';
 import type { Dialect, Value } from '../../../db/connection.ts';
 import { isNumeric } from '../../../db/sql.ts';
-import type { ChangeStream } from './change-stream.ts';
+import type { ChangeInput, ChangeStream } from './change-stream.ts';
 import { parentsFirst, type Reference } from './references.ts';
 
 const PIECE_BYTES = 5 << 20;
@@ -89,7 +89,7 @@ export class Snapshot {
   }
 
   /** For a table of which `some` was emitted: adds what concerns those rows. Says whether there was any. */
-  async addEmitted<Mark extends Json>(whole: RowChanges, units: number, stream: ChangeStream<Mark>): Promise<boolean> {
+  async addEmitted<Mark extends Json>(whole: RowChanges, units: number, stream: ChangeInput<Mark>): Promise<boolean> {
     const runs = (await this.narrow(whole)).filter(({ change }) => stream.wants(change.operation));
     let passed = 0;
     for (const { row, change } of runs) {
