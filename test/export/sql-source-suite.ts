@@ -69,6 +69,20 @@ export function sqlSourceSuite(kind, databaseOf) {
     await expect.poll(bodies).toEqual(['1', '2']);
   });
 
+  it.each([
+    ['a key', 'PRIMARY KEY', 'UPDATE polled_rows SET at = LATER WHERE id = 1', '1,1,2,3,4,5'],
+    ['no key', '', 'UPDATE polled_rows SET id = 9 WHERE id = 3', '1,2,3,4,5'],
+  ])('reads rows that are written long after their time, in a table with %s', async (_, key, update, expected) => {
+    await create(`(id int ${key}, at ${kind === 'mysql' ? 'datetime' : 'timestamp'})`);
+    const at = (second) => `'2020-01-02 03:04:0${second}'`;
+    await query(databaseOf(), `INSERT INTO polled_rows VALUES (1, ${at(1)}), (2, ${at(1)}), (3, ${at(5)})`);
+    const { bodies } = await poll(plain({ table: 'polled_rows', column: 'at', 'columns.to.select': 'id' }));
+    await expect.poll(bodies).toHaveLength(3);
+    const insert = `INSERT INTO polled_rows VALUES (4, ${at(1)}), (5, ${at(2)})`;
+    await query(databaseOf(), 'BEGIN', update.replace('LATER', at(9)), insert, 'COMMIT');
+    await expect.poll(() => bodies().sort().join()).toBe(expected);
+  });
+
   it('polls by a timestamp that rows share, in small pages and across a restart, and is not misled by a future one', async () => {
     await create(`(id int, at ${kind === 'mysql' ? 'datetime(6)' : 'timestamptz'})`);
     const insert = (ids, at) =>

@@ -1,6 +1,7 @@
 import { join } from 'node:path';
 import { expect, it } from 'vitest';
 import { startAgent } from '../support/agents.ts';
+import { freePorts } from '../support/hdfs-cluster.ts';
 import { load } from '../support/in-process.ts';
 import { linesBelow } from '../support/output.ts';
 import { configText } from '../support/probes.ts';
@@ -22,15 +23,40 @@ it('makes a line of CSV of each row, however far apart the values are', async ()
   expect(Number(sinks.events('k1')[0].headers.timestamp)).toBeCloseTo(Date.now(), -6);
 });
 
-it('reports a row that is written below what it has read', async () => {
-  const database = await notes("(1, 'a')", "(3, 'c')");
-  const { bodies, logged } = await poll(polling(database, { table: 'note', 'columns.to.select': 'body' }));
-  await expect.poll(bodies).toEqual(['"a"', '"c"']);
-  await query(database, "INSERT INTO note VALUES (2, 'b'), (4, 'd')");
-  await expect.poll(bodies).toEqual(['"a"', '"c"', '"d"']);
-  await query(database, "INSERT INTO note VALUES (5, 'e')");
-  await expect.poll(bodies).toHaveLength(4);
-  expect(logged.join().match(/missed \d+ of the rows/g)).toEqual(['missed 1 of the rows']);
+it('reads a row that is written below what it has read, once, whatever is deleted or restarted meanwhile', async () => {
+  const database = await notes("(1, 'a')", "(3, 'c')", "(6, 'f')");
+  const source = polling(database, { table: 'note', 'columns.to.select': 'body', 'enclose.by.quotes': false });
+  const first = await poll(source);
+  await expect.poll(first.bodies).toEqual(['a', 'c', 'f']);
+  await query(database, 'BEGIN', 'DELETE FROM note WHERE id = 1', "INSERT INTO note VALUES (2, 'b')", 'COMMIT');
+  await expect.poll(first.bodies).toEqual(['a', 'c', 'f', 'b']);
+  await first.stop();
+  await query(database, "UPDATE note SET body = 'x'", "INSERT INTO note VALUES (4, 'd'), (7, 'g')");
+  await expect.poll((await poll(source, first.directory)).bodies).toEqual(['d', 'g']);
+});
+
+it('after kill -9, a late row reaches both a channel that had its neighbours and one that had not', async () => {
+  const database = await notes("(1, 'a')", "(4, 'd')");
+  const directory = scratchDirectory();
+  const files = (channel) => ({ type: 'file_roll', channel, 'sink.directory': join(directory, channel) });
+  const start = (k2) =>
+    startAgent(
+      directory,
+      configText({
+        sources: { r1: polling(database, { table: 'note', channels: 'c1 c2', 'enclose.by.quotes': false }) },
+        channels: { c1: { type: 'memory' }, c2: { type: 'memory' } },
+        sinks: { k1: files('c1'), k2 },
+      }),
+    );
+  const stalled = start({ type: 'avro', channel: 'c2', hostname: '127.0.0.1', port: await freePorts() });
+  const lines = (channel) => () => linesBelow(join(directory, channel));
+  await expect.poll(lines('c1')).toHaveLength(2);
+  await query(database, "INSERT INTO note VALUES (2, 'b')");
+  await expect.poll(lines('c1')).toHaveLength(3);
+  await stalled.stop('SIGKILL');
+  await query(database, "INSERT INTO note VALUES (3, 'c'), (5, 'e')");
+  start(files('c2'));
+  for (const channel of ['c1', 'c2']) await expect.poll(lines(channel)).toEqual(['1,a', '4,d', '2,b', '3,c', '5,e']);
 });
 
 it.each([

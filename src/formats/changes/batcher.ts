@@ -8,7 +8,7 @@ import type { HeaderPairs } from '../headers.ts';
 import { JsonWriter } from '../json-writer.ts';
 import { type ChangeFormat, type EventOutput, MOST_EVENTS_PER_ROW } from './format.ts';
 import { KeyColumn } from './keys.ts';
-import { Numbers } from './numbers.ts';
+import { Numbers } from '../../core/numbers.ts';
 
 /** A buffer that one huge row has grown past this is not kept. */
 const MOST_KEPT_BYTES = 8 << 20;

@@ -1,4 +1,5 @@
 import { FatalError } from '../../core/errors.ts';
+import type { DatabaseKind } from '../../db/address.ts';
 import type { Connection, SqlColumn } from '../../db/connection.ts';
 import { askBothWays, watchPostgresWriters } from '../../db/late-commits.ts';
 import { findColumn, findTable, quoteTable } from '../../db/sql.ts';
@@ -6,6 +7,13 @@ import { type Scale, scaleOf, valueOfText } from './scale.ts';
 import type { SqlSettings } from './settings.ts';
 
 const LAST_VALUE = '$@$';
+
+/** A whole number that stands for some columns of a row. SQLite has no hash, and its first column is a number. */
+const HASHES: Readonly<Record<DatabaseKind, (columns: readonly string[]) => string>> = {
+  mysql: (columns) => `CRC32(CONCAT_WS(',', ${columns.map((column) => `CAST(${column} AS BINARY)`)}))`,
+  postgresql: (columns) => `hashtext(ROW(${columns})::text)`,
+  sqlite: ([rising]) => `CAST(${rising} % 1000003 AS INTEGER) + 1000003`,
+};
 
 /** The values above `after`, up to and with `upTo`. */
 export interface Stretch {
@@ -26,7 +34,7 @@ export class Queries {
       const from = (last: string): string => `(${query.replaceAll(LAST_VALUE, () => last)}\n) polled`;
       const columns = await connection.describeQuery(`SELECT * FROM ${from(settings['start.from'] ?? '0')}`);
       const column = settings.column === undefined ? columns[0]! : findColumn(columns, settings.column);
-      return new Queries(connection, column, columns.map(dialect.exactly).join(', '), from, undefined);
+      return new Queries(connection, column, columns.map(dialect.exactly).join(', '), from, undefined, undefined);
     }
     const table = await findTable(connection, settings.table!);
     const name = settings.column ?? (table.primaryKey.length === 1 ? table.primaryKey[0] : undefined);
@@ -34,7 +42,10 @@ export class Queries {
     const written = settings['columns.to.select'];
     const selected = written === '*' ? table.columns.map(dialect.exactly).join(', ') : written;
     const quoted = quoteTable(dialect, table);
-    return new Queries(connection, findColumn(table.columns, name), selected, () => quoted, quoted);
+    const column = findColumn(table.columns, name);
+    const rest = table.primaryKey.filter((part) => part !== column.name).map(dialect.quote);
+    const key = table.primaryKey.length > 0 ? rest : undefined;
+    return new Queries(connection, column, selected, () => quoted, quoted, key);
   }
 
   private constructor(
@@ -44,6 +55,8 @@ export class Queries {
     private readonly from: (lastValue: string) => string,
     /** Quoted. A query has none. */
     readonly table: string | undefined,
+    /** If there is a primary key, its columns other than the rising one, quoted. */
+    readonly key: readonly string[] | undefined,
   ) {
     this.scale = scaleOf(column, connection.dialect);
     this.rising = connection.dialect.quote(column.name);
@@ -63,8 +76,9 @@ export class Queries {
     );
   }
 
-  async count(stretch: Stretch): Promise<number> {
-    return Number((await this.connection.query(`SELECT COUNT(*) ${this.within(stretch)}`)).rows[0]![0]);
+  /** Changes when a row comes into the stretch or leaves it. Those of two stretches add up to that of both. */
+  async digest(stretch: Stretch): Promise<bigint> {
+    return BigInt(`${(await this.connection.query(this.#digestSql(stretch))).rows[0]![0] ?? 0}`);
   }
 
   /** For the values up to one that is committed by now: says whether a transaction may still add a row to a stretch. */
@@ -74,21 +88,29 @@ export class Queries {
     // SQLite has one writer at a time.
     if (connection.dialect.kind === 'sqlite') return async () => false;
     return async (stretch) => {
-      const digest = `SELECT COUNT(*), SUM(CRC32(${this.rising})) ${this.within(stretch)}`;
-      const { committed, written } = await askBothWays(connection, digest);
+      const { committed, written } = await askBothWays(connection, this.#digestSql(stretch));
       return committed.join() !== written.join();
     };
   }
 
-  /** The rising column comes once more, at the end. */
+  /** The rising column comes once more at the end, and then the rest of the key. */
   rows(stretch: Stretch): string {
-    const rising = `${this.table ?? 'polled'}.${this.rising}`;
-    return `SELECT ${this.selected}, ${rising} AS millrace_position ${this.within(stretch)} ORDER BY ${rising}`;
+    const own = this.#identity.map((column) => `${this.table ?? 'polled'}.${column}`);
+    const added = own.map((column, index) => `${column} AS millrace_${index}`);
+    return `SELECT ${this.selected}, ${added} ${this.within(stretch)} ORDER BY ${own[0]}`;
   }
 
   within({ after, upTo }: Stretch): string {
     const { sql, text } = this.scale;
     return `FROM ${this.from(text(after))} WHERE ${this.rising} > ${sql(after)} AND ${this.rising} <= ${sql(upTo)}`;
+  }
+
+  get #identity(): string[] {
+    return [this.rising, ...(this.key ?? [])];
+  }
+
+  #digestSql(stretch: Stretch): string {
+    return `SELECT COUNT(*) + SUM(${HASHES[this.connection.dialect.kind](this.#identity)}) ${this.within(stretch)}`;
   }
 
   async #value(sql: string): Promise<bigint | undefined> {

@@ -9,13 +9,14 @@ import type { SqlSettings } from './settings.ts';
 
 /** `first` is the value at position 0. */
 type Details = { readonly identity: string; readonly first: string };
+export type TableStream = Stream<Details>;
 
 /** The stream of this table and column, begun now if there is none. The host is no part of it, for a failover's sake. */
 export async function streamFor(
   queries: Queries,
   settings: SqlSettings,
   context: SourceContext,
-): Promise<Stream<Details>> {
+): Promise<TableStream> {
   const { kind, database } = queries.connection.address;
   const parts = [
     kind,
