@@ -1,7 +1,7 @@
 import { sleep, systemClock } from '../core/clock.ts';
 import { messageOf } from '../core/errors.ts';
 import { retryDelayMs } from '../core/retry.ts';
-import type { JsonChange } from '../formats/changes/json.ts';
+import type { JsonChange } from '../formats/changes/json-change.ts';
 import { HttpClient, textOf } from '../protocols/http/client.ts';
 import { queryString } from '../protocols/http/urls.ts';
 import { CHANGES_PATH, LONGEST_WAIT_MS, PAGE_HEADERS, type PageFacts } from '../protocols/relay.ts';

@@ -77,7 +77,16 @@ export interface RowChanges extends Logged {
   readonly offsets?: Float64Array | undefined;
 }
 
-export type StatementAction = 'create' | 'alter' | 'rename' | 'drop' | 'truncate' | 'create index' | 'drop index';
+export const STATEMENT_ACTIONS = [
+  'create',
+  'alter',
+  'rename',
+  'drop',
+  'truncate',
+  'create index',
+  'drop index',
+] as const;
+export type StatementAction = (typeof STATEMENT_ACTIONS)[number];
 
 /** What a statement did to one table. One that names several tables gives a change for each. */
 export interface Statement extends Logged {
@@ -89,6 +98,11 @@ export interface Statement extends Logged {
   /** The database in which the statement's unqualified names lie. */
   readonly defaultDatabase?: string | undefined;
   readonly renamedFrom?: TableName | undefined;
+  /**
+   * What a rename does to the rows that were captured under the old name: they are now captured under the new one, or
+   * not at all. Nothing if there were none, if a table that was not captured takes their place, or if they are read again.
+   */
+  readonly rows?: 'moved' | 'gone' | undefined;
   /** The table afterwards, if it exists and is known. */
   readonly definition?: CapturedTable | undefined;
 }

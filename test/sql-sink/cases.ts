@@ -138,6 +138,40 @@ export function sqlSinkCases(name, databaseOf) {
       expect(await table.sql('SELECT * FROM $t')).toEqual([['2']]);
     });
 
+    test('rows follow a rename, and leave with a table that is no longer captured', async () => {
+      const [old, fresh] = [await create('id INT PRIMARY KEY, v TEXT'), await create('v TEXT, id INT PRIMARY KEY')];
+      const sink = await runSqlSink(mirroring(old));
+      const insert = (table, id) => change(table, 'insert', { after: { id, v: 'x' } });
+      const rename = (from, to, rows) => change(to, 'rename', { renamedFrom: { database: 'shop', table: from }, rows });
+      const ids = async (table) => (await old.sql(`SELECT id FROM ${table} ORDER BY id`)).join();
+      await sink.send(
+        ...[insert(old.name, 1), insert(fresh.name, 2), rename(fresh.name, 'archive', 'gone')],
+        ...[rename(old.name, fresh.name, 'moved'), insert(fresh.name, 3), insert(old.name, 4)],
+        rename(old.name, 'copy_takes_over'),
+      );
+      await sink.settles(7);
+      expect([await ids(old.name), await ids(fresh.name)]).toEqual(['4', '1,3']);
+
+      const third = newName();
+      await sink.send(rename(old.name, third, 'moved'), insert(third, 5));
+      await expect.poll(sink.log).toContain(`rename ${old.name} likewise`);
+      await old.sql(`ALTER TABLE $t RENAME TO ${third}`);
+      await sink.settles(9);
+      expect(await ids(third)).toBe('4,5');
+      await sink.send(rename(third, fresh.name, 'moved'));
+      await expect.poll(sink.log).toContain('which is not empty');
+    });
+
+    test('a mirror waits at the drop of a column that it needs, and makes no dead letters', async () => {
+      const table = await create('id INT PRIMARY KEY, v INT NOT NULL');
+      const sink = await runSqlSink(mirroring(table));
+      const altered = change(table.name, 'alter', { columns: [{ name: 'ID' }] });
+      await sink.send(altered, change(table.name, 'insert', { after: { id: 1 } }));
+      await expect.poll(sink.log).toContain('no longer has the column v');
+      await table.sql('ALTER TABLE $t DROP COLUMN v');
+      await sink.settles(2);
+    });
+
     test('a mirror applies all that comes before a new column, and waits until the table has it', async () => {
       const table = await create('id INT PRIMARY KEY');
       const sink = await runSqlSink(mirroring(table));

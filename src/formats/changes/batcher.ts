@@ -4,11 +4,11 @@ import { LF } from '../../core/bytes.ts';
 import type { Change, TableName } from '../../core/changes.ts';
 import { HeaderRuns } from '../../core/header-runs.ts';
 import { LazyHeaders } from '../../core/lazy-headers.ts';
+import { Numbers } from '../../core/numbers.ts';
 import type { HeaderPairs } from '../headers.ts';
 import { JsonWriter } from '../json-writer.ts';
 import { type ChangeFormat, type EventOutput, MOST_EVENTS_PER_ROW } from './format.ts';
 import { KeyColumn } from './keys.ts';
-import { Numbers } from '../../core/numbers.ts';
 
 /** A buffer that one huge row has grown past this is not kept. */
 const MOST_KEPT_BYTES = 8 << 20;

@@ -11,31 +11,6 @@ import { type ColumnType, NULL_CELL, type Rows } from '../../core/table.ts';
 import { Phrase } from '../json-writer.ts';
 import { type ChangeFormat, type EventOutput, perTable } from './format.ts';
 
-/** 64-bit integers, decimals, times and JSON are strings, as are `NaN` and the infinities. */
-export type JsonCell = null | boolean | number | string | { readonly base64: string };
-
-interface JsonName {
-  readonly database: string;
-  readonly schema?: string;
-  readonly table: string;
-}
-
-/** A parsed event of this format. A column that is unchanged or unknown is missing from its row. */
-export interface JsonChange extends JsonName {
-  readonly key?: readonly string[];
-  readonly operation: RowChanges['operation'] | Statement['action'];
-  readonly time: number;
-  readonly position: string;
-  readonly transaction?: string;
-  readonly before?: Readonly<Record<string, JsonCell>>;
-  readonly after?: Readonly<Record<string, JsonCell>>;
-  readonly sql?: string;
-  readonly renamedFrom?: JsonName;
-  readonly columns?: readonly { name: string; type: ColumnType; declared: string; nullable: boolean }[];
-  /** The transaction ends with this change. */
-  readonly last?: true;
-}
-
 const [STRING, INTEGER, REAL, BOOLEAN, BINARY] = [0, 1, 2, 3, 4];
 const STYLES: Partial<Record<ColumnType['kind'], number>> = {
   int8: INTEGER,
@@ -135,6 +110,7 @@ function writeStatement(change: Statement, output: EventOutput, isLast: boolean)
     transaction: change.transaction?.id,
     sql: change.sql,
     renamedFrom: renamedFrom && nameOf(renamedFrom),
+    rows: change.rows,
     columns: definition?.columns.map(({ name, type, declared, isNullable }) => ({
       name,
       type,

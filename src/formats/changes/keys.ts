@@ -1,8 +1,8 @@
 import { isAscii } from 'node:buffer';
 import { type RowChanges, UNCHANGED_CELL } from '../../core/changes.ts';
+import { Numbers } from '../../core/numbers.ts';
 import { JsonWriter } from '../json-writer.ts';
 import type { ChangeFormat } from './format.ts';
-import { Numbers } from '../../core/numbers.ts';
 
 const COMMA = 0x2c;
 const BACKSLASH = 0x5c;

@@ -4,7 +4,7 @@
  * at its last change.
  */
 import type { Log } from '../../core/log.ts';
-import type { JsonChange } from '../../formats/changes/json.ts';
+import type { JsonChange } from '../../formats/changes/json-change.ts';
 import { EVERYWHERE, filterName, hashOf, keyOf, type Row } from './changes.ts';
 import type { Copy } from './copy.ts';
 import type { TableState, Tables } from './tables.ts';

@@ -5,7 +5,7 @@
  */
 import { type Batch, type Header, valueAt } from '../../core/batch.ts';
 import { BatchBuilder } from '../../core/batch-builder.ts';
-import type { JsonChange } from '../../formats/changes/json.ts';
+import type { JsonChange } from '../../formats/changes/json-change.ts';
 import { filterName } from './changes.ts';
 import type { Folded } from './compactor.ts';
 

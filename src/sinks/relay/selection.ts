@@ -1,6 +1,6 @@
 import { crc32 } from 'node:zlib';
 import { fits } from '../../engine/shared/capture/filter.ts';
-import type { JsonChange } from '../../formats/changes/json.ts';
+import type { JsonChange } from '../../formats/changes/json-change.ts';
 import { EVERYWHERE } from './changes.ts';
 import { namesIn } from './routes.ts';
 

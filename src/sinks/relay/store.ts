@@ -11,8 +11,8 @@ import { FatalError, StoppedError } from '../../core/errors.ts';
 import { RangeSet } from '../../core/ranges.ts';
 import type { Reject } from '../../engine/component.ts';
 import type { SinkContext } from '../../engine/sink.ts';
-import type { JsonChange } from '../../formats/changes/json.ts';
-import { isStatement, parseChange } from './changes.ts';
+import { isStatement, type JsonChange } from '../../formats/changes/json-change.ts';
+import { parseLine } from './changes.ts';
 import { Compactor, type Folded } from './compactor.ts';
 import { Copy } from './copy.ts';
 import { RelayLog } from './log.ts';
@@ -122,7 +122,7 @@ export class RelayStore {
     let [row, addedBytes] = [0, 0];
     for (; row < batch.count && (addedBytes < MOST_ADDED_BYTES || batch.continuesInput(row)); row++) {
       const line = bytes.toString('utf8', starts[row], ends[row]);
-      const change = parseChange(line);
+      const change = parseLine(line);
       if (!change) refused.push(row);
       const at = mayBeRepeated ? origin.base + BigInt(origin.marks[row]!) : undefined;
       if (!change || (at !== undefined && taken!.firstMissing(at) > at)) continue;

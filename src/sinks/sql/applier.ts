@@ -1,12 +1,13 @@
-import { FatalError } from '../../core/errors.ts';
+import { FatalError, messageOf } from '../../core/errors.ts';
 import type { Log } from '../../core/log.ts';
 import type { Rows } from '../../core/table.ts';
 import { valueAt } from '../../db/cells.ts';
 import { type Connection, inTransaction, type SqlColumn } from '../../db/connection.ts';
 import { DatabaseError } from '../../db/errors.ts';
+import { findColumn } from '../../db/sql.ts';
 import { openRowWriter, type RowWriter } from '../../db/write/row-writer.ts';
 import { RefusedRowError } from '../../db/write/target.ts';
-import type { Shape } from './destination.ts';
+import type { Destination, Shape } from './destination.ts';
 import type { Progress } from './progress.ts';
 import type { Group, Steps } from './steps.ts';
 
@@ -80,11 +81,33 @@ export class Applier {
   async #write(shape: Shape, rows: Rows): Promise<void> {
     const { action, destination } = shape;
     if (action === 'empty') return void (await this.connection.query(`DELETE FROM ${destination.quoted}`));
+    if (action === 'adopt') return this.#adopt(shape);
     if (action === 'move') return this.#move(shape, rows);
     const matched = await (await this.writerFor(shape)).write(action, rows);
     if (action !== 'update' || matched > 0 || this.#hasWarned) return;
     this.#hasWarned = true;
     this.log.warn(`an update of some columns found no row in ${destination.table.name}, which differs from its source`);
+  }
+
+  /** Rows that are there already may be these very rows, renamed by the table's owner, or strangers. */
+  async #adopt({ destination, columns, from }: Shape): Promise<void> {
+    const { connection } = this;
+    const { quote } = connection.dialect;
+    const hasRows = async ({ quoted }: Destination) =>
+      (await connection.query(`SELECT 1 FROM ${quoted} LIMIT 1`)).rows.length > 0;
+    if (!(await hasRows(from!))) return;
+    const fault = `the rows of ${from!.table.name} cannot follow the source's rename to ${destination.table.name}`;
+    if (await hasRows(destination)) throw new Error(`${fault}, which is not empty`);
+    // It makes MySQL's session strict.
+    await this.writerFor(destination.shape('insert', columns, []));
+    const [names, old] = [columns, columns.map(({ name }) => findColumn(from!.columns, name))].map((each) =>
+      namesOf(each).map(quote),
+    );
+    // No event is to blame for a refusal, so the sink waits.
+    await connection
+      .query(`INSERT INTO ${destination.quoted} (${names}) SELECT ${old} FROM ${from!.quoted}`)
+      .catch((error: unknown) => Promise.reject(new Error(`${fault}: ${withoutValues(messageOf(error))}`)));
+    await connection.query(`DELETE FROM ${from!.quoted}`);
   }
 
   /** A real update, so that the columns which the change lacks stay, and foreign keys follow. */

@@ -1,13 +1,13 @@
 import type { Batch } from '../../core/batch.ts';
 import type { Log } from '../../core/log.ts';
-import type { TableName } from '../../db/connection.ts';
-import type { JsonChange } from '../../formats/changes/json.ts';
+import { isStatement, type JsonChange, parseChange } from '../../formats/changes/json-change.ts';
 import { ABSENT, JsonFields } from '../../formats/json-fields.ts';
 import { isText } from '../../formats/json-scan.ts';
-import type { Destination } from './destination.ts';
+import type { Destinations } from './destinations.ts';
 import { MEMBERS, Mirror, type Reading, type RowOperation } from './mirror.ts';
 import type { Progress } from './progress.ts';
-import { type SqlSettings, splitTableName, TABLE_ESCAPE } from './settings.ts';
+import type { SqlSettings } from './settings.ts';
+import { stepOf } from './statements.ts';
 import { BARRIER, type Steps } from './steps.ts';
 
 const NOT_A_CHANGE = "the body is not a change in Millrace's json format";
@@ -16,7 +16,6 @@ const ROW_OPERATIONS = (['update', 'insert', 'snapshot', 'delete'] as const).map
   name,
   json: Buffer.from(`"${name}"`),
 }));
-const STATEMENTS = ['create', 'alter', 'rename', 'drop', 'truncate', 'create index', 'drop index'];
 
 type Origin = Pick<JsonChange, 'database' | 'schema' | 'table' | 'key'>;
 
@@ -26,20 +25,17 @@ export class ChangeReader {
   /** By the JSON of the members that say where a change is from. */
   readonly #mirrors = new Map<string, Mirror>();
   #last: { readonly members: readonly Buffer[]; readonly mirror: Mirror } | undefined;
-  readonly #destinations = new Map<string, Destination>();
-  /** The source table that each destination has been given to. */
-  readonly #owners = new Map<string, string>();
 
   constructor(
     private readonly settings: SqlSettings,
-    private readonly describe: (table: TableName) => Promise<Destination | undefined>,
+    private readonly destinations: Destinations,
     private readonly log: Log,
   ) {}
 
   /** The tables may have changed. */
   forget(): void {
     this.#mirrors.clear();
-    this.#destinations.clear();
+    this.destinations.forget();
     this.#last = undefined;
   }
 
@@ -61,7 +57,8 @@ export class ChangeReader {
           const operation = this.#rowOperation(bytes);
           const mirror = operation && (this.#knownMirror(bytes) ?? (await this.#newMirror(bytes)));
           if (mirror) fault = mirror.add(operation, row, reading);
-          else if (!operation) fault = await this.#statement(bytes, row, steps);
+          else if (!operation)
+            fault = await this.#statement(parseChange(bytes.toString('utf8', start, end)), row, steps);
         }
         if (fault) refused.set(steps.events + row, fault);
       }
@@ -97,53 +94,19 @@ export class ChangeReader {
     const id = this.#originTexts(bytes).join('\n');
     const origin = this.#originOf(bytes);
     if (!origin) return undefined;
-    const destination = await this.#destinationOf(origin);
+    const destination = await this.destinations.claim(origin);
     const key = this.settings.key ?? origin.key ?? [];
     this.#mirrors.set(id, new Mirror(destination, key, this.settings.columns));
     return this.#mirrors.get(id);
   }
 
-  async #statement(bytes: Buffer, row: number, steps: Steps): Promise<string | undefined> {
-    const [origin, operation] = [this.#originOf(bytes), JSON.parse(this.#text(bytes, OPERATION))];
-    if (!origin || !STATEMENTS.includes(operation)) return NOT_A_CHANGE;
-    // Rows that stayed after a drop would be taken for those of the next table of that name.
-    const empties = operation === 'truncate' || (operation === 'drop' && (await this.#find(this.#nameOf(origin))));
-    if (empties && !this.settings.merge) {
-      steps.add((await this.#destinationOf(origin)).shape('empty', [], []), row, BARRIER);
-    } else {
-      this.forget();
-      if (!operation.endsWith('index'))
-        this.log.warn(`does not apply the source's ${operation} of table ${origin.table}`);
-    }
+  async #statement(statement: JsonChange | undefined, row: number, steps: Steps): Promise<string | undefined> {
+    if (!statement || !isStatement(statement)) return NOT_A_CHANGE;
+    // The mirror's owner may have done likewise.
+    if (statement.operation !== 'truncate') this.forget();
+    const shape = await stepOf(statement, this.destinations, this.settings, this.log);
+    if (shape) steps.add(shape, row, BARRIER);
     return undefined;
-  }
-
-  #nameOf(origin: Origin): TableName {
-    const { schema, name } = splitTableName(this.settings.table ?? '%{table}');
-    const filled = (template: string): string =>
-      template.replace(TABLE_ESCAPE, (_, part: 'database' | 'schema' | 'table') => origin[part] ?? '');
-    return { schema: (schema && filled(schema)) || undefined, name: filled(name) };
-  }
-
-  async #find(table: TableName): Promise<Destination | undefined> {
-    const id = JSON.stringify(table);
-    const destination = this.#destinations.get(id) ?? (await this.describe(table));
-    if (destination) this.#destinations.set(id, destination);
-    return destination;
-  }
-
-  async #destinationOf(origin: Origin): Promise<Destination> {
-    const table = this.#nameOf(origin);
-    const destination = await this.#find(table);
-    if (!destination) {
-      const name = `${table.schema ? `${table.schema}.` : ''}${table.name}`;
-      throw new Error(`there is no table ${name}: create it, or leave it out at the source`);
-    }
-    const source = [origin.database, origin.schema, origin.table].filter(Boolean).join('.');
-    const owner = this.#owners.get(destination.quoted) ?? source;
-    this.#owners.set(destination.quoted, owner);
-    if (owner === source || this.settings.merge) return destination;
-    throw new Error(`${owner} and ${source} would share one table: give each its own by "table", or set merge = true`);
   }
 
   #originOf(bytes: Buffer): Origin | undefined {

@@ -34,8 +34,8 @@ const TIED: Readonly<Record<DatabaseKind, string>> = {
 /** A wide table with optional members can have very many. */
 const MOST_SHAPES = 1000;
 
-/** Besides the row writer's: `move` changes a row's key, and `empty` deletes all rows. */
-export type Action = Operation | 'move' | 'empty';
+/** Besides the row writer's: `move` changes a row's key, `empty` deletes all rows, and `adopt` takes another table's. */
+export type Action = Operation | 'move' | 'empty' | 'adopt';
 
 /** What steps must have in common to be one statement. A `move` has the key twice: the old one, and the new. */
 export interface Shape {
@@ -43,6 +43,7 @@ export interface Shape {
   readonly action: Action;
   readonly columns: readonly SqlColumn[];
   readonly key: readonly SqlColumn[];
+  readonly from?: Destination;
 }
 
 /** A table that the sink writes to. */
@@ -78,6 +79,11 @@ export class Destination {
     const columns = table.columns.filter((column) => !has(2)(column));
     const defaulted = new Set(columns.filter(has(1)));
     return new Destination(table, columns, defaulted, isTied || table.uniqueKeys.length > 1, connection);
+  }
+
+  /** The columns that no row can do without. */
+  get required(): SqlColumn[] {
+    return this.columns.filter((column) => !column.nullable && !this.defaulted.has(column));
   }
 
   keyNamed(names: readonly string[]): SqlColumn[] {

@@ -49,7 +49,9 @@ export class Mirror {
       try {
         return columns.indexOf(findColumn(table.columns, member));
       } catch {
-        throw new Error(`table ${table.name} has no column ${member}: add it, or leave it out with "columns"`);
+        throw new Error(
+          `table ${table.name} has no column ${member}: add or rename it as the source did, with its default, or leave it out with "columns"`,
+        );
       }
     };
     const keyAt = key.map((column) => columns.indexOf(column));

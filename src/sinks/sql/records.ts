@@ -131,10 +131,9 @@ export class RecordReader {
 }
 
 /** Mistakes that would make a dead letter of every event. */
-function checkColumns({ table, columns: all, defaulted }: Destination, columns: SqlColumn[], key?: SqlColumn[]): void {
+function checkColumns({ table, required }: Destination, columns: SqlColumn[], key?: SqlColumn[]): void {
   if (key?.length === 0) throw new FatalError(`table ${table.name} has no primary key to upsert by: set "key"`);
-  const isNeeded = (column: SqlColumn): boolean => key?.includes(column) || !(column.nullable || defaulted.has(column));
-  const unfilled = all.find((column) => isNeeded(column) && !columns.includes(column));
+  const unfilled = [...(key ?? []), ...required].find((column) => !columns.includes(column));
   if (unfilled) throw new FatalError(`nothing fills the column ${unfilled.name} of ${table.name}, which needs a value`);
 }
 

@@ -11,6 +11,7 @@ import type { Sink, SinkContext } from '../../engine/sink.ts';
 import { Applier } from './applier.ts';
 import { ChangeReader } from './changes.ts';
 import { Destination } from './destination.ts';
+import { Destinations } from './destinations.ts';
 import { Progress } from './progress.ts';
 import { RecordReader } from './records.ts';
 import type { SqlSettings } from './settings.ts';
@@ -40,7 +41,10 @@ export class SqlSink implements Sink {
     this.#applier = new Applier(connection, progress, settings.round, context.log);
     this.#describedAt = context.clock.now();
     const describe = (table: TableName) => this.#inTurn(() => this.#describeMirror(table));
-    this.#changes = settings.format === 'changes' ? new ChangeReader(settings, describe, context.log) : undefined;
+    this.#changes =
+      settings.format === 'changes'
+        ? new ChangeReader(settings, new Destinations(settings, describe), context.log)
+        : undefined;
   }
 
   static async open(settings: SqlSettings, context: SinkContext): Promise<SqlSink> {

@@ -9,7 +9,7 @@ import { idOf } from '../../db/mysql/ddl/catalog.ts';
 import { applyStatement, type Effect } from '../../db/mysql/ddl/statements.ts';
 import type { ChangeInput } from '../../engine/shared/capture/change-stream.ts';
 import type { Snapshot } from '../../engine/shared/capture/snapshot.ts';
-import type { Newcomers } from './newcomers.ts';
+import { type Newcomers, rowsAfter } from './newcomers.ts';
 import { PreparedTransactions } from './prepared.ts';
 import { RowReader } from './row-reader.ts';
 import { capturedTable, isStatement, readStatement, type Schemas, WAY_OUT } from './schemas.ts';
@@ -238,8 +238,9 @@ export class Follower {
 
   #addEffects(effects: readonly Effect[], common: Omit<Statement, 'action' | 'table'>): void {
     const { server, stream } = this;
-    for (const { definition, ...effect } of effects) {
-      const change = { ...common, ...effect, definition: definition && capturedTable(server, definition).table };
+    for (const effect of effects) {
+      const definition = effect.definition && capturedTable(server, effect.definition).table;
+      const change = { ...common, ...effect, definition, rows: rowsAfter(effect, effects, server) };
       const isCaptured = server.captures(effect.table);
       // Under a name that is not captured, a table's changes are missed.
       this.catchingUp?.snapshot.follow(isCaptured ? change : { ...change, action: 'drop' });

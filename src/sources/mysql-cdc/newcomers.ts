@@ -2,7 +2,7 @@
  * Tables that come to be captured when they have rows already, by a new filter or a new name. The log does not have
  * those rows, so the source goes on as from an interrupted snapshot that had finished all other tables.
  */
-import type { TableName } from '../../core/changes.ts';
+import type { Statement, TableName } from '../../core/changes.ts';
 import type { Catalog } from '../../db/mysql/ddl/catalog.ts';
 import type { Effect } from '../../db/mysql/ddl/statements.ts';
 import { CaptureFilter } from '../../engine/shared/capture/filter.ts';
@@ -49,6 +49,16 @@ export class Newcomers {
     if (!this.isAny) return undefined;
     return allBut(catalog, (table) => !this.server.captures(table) || this.#ids.has(idOf(table)));
   }
+}
+
+/** For one of a statement's effects. */
+export function rowsAfter({ table, renamedFrom }: Effect, all: readonly Effect[], server: Server): Statement['rows'] {
+  if (!renamedFrom || !server.captures(renamedFrom)) return undefined;
+  if (server.captures(table)) return 'moved';
+  // One that comes in under its name is a copy of it, or is read anew.
+  const comesIn = (other: Effect): boolean =>
+    other.renamedFrom !== undefined && !server.captures(other.renamedFrom) && idOf(other.table) === idOf(renamedFrom);
+  return all.some(comesIn) ? undefined : 'gone';
 }
 
 /** gh-ost and pt-online-schema-change alter a table by putting a copy with the same rows in its place. */

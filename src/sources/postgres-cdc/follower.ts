@@ -166,8 +166,9 @@ export class Follower {
   }
 
   async #bind(oid: number): Promise<void> {
-    const { binding, alteration } = await this.relations.bind(oid);
+    const { binding, alteration, mixedUp } = await this.relations.bind(oid);
     if (alteration) this.#state(binding, alteration);
+    for (const other of mixedUp) this.roster.lapse(other);
   }
 
   #state(binding: Binding, alteration: Alteration): void {

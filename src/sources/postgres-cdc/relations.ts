@@ -13,7 +13,7 @@ export interface Binding extends RowLayout {
 }
 
 /** What has been done to a table since its last change. */
-export type Alteration = Pick<Statement, 'action' | 'renamedFrom'>;
+export type Alteration = Pick<Statement, 'action' | 'renamedFrom' | 'rows'>;
 
 /**
  * The tables as the log describes them. Names, types and the order of columns come from the log alone. The catalog adds
@@ -44,7 +44,7 @@ export class Relations {
   }
 
   /** At a table's first change, since the server also describes partitions whose changes it gives another name. */
-  async bind(oid: number): Promise<{ binding: Binding; alteration: Alteration | undefined }> {
+  async bind(oid: number): Promise<{ binding: Binding; alteration: Alteration | undefined; mixedUp: number[] }> {
     const { server, roster } = this;
     const described = this.#described.get(oid)!;
     const relation = parseRelation(described.bytes);
@@ -70,9 +70,12 @@ export class Relations {
     };
     described.binding = binding;
     const action = roster.observe(relation, key, isCaptured);
-    const renamedFrom =
-      action === 'rename' ? { database: server.database, schema: old!.schema, name: old!.name } : undefined;
-    return { binding, alteration: action && { action, renamedFrom } };
+    if (action !== 'rename') return { binding, alteration: action && { action }, mixedUp: [] };
+    const renamedFrom = { database: server.database, schema: old!.schema, name: old!.name };
+    // A rename shows only with the table's next change, so tables that have had the same name show theirs in any order.
+    const isPlain = roster.namesakes(oid, renamedFrom, relation).length === 0;
+    const mixedUp = isPlain ? [] : [oid, ...roster.namesakes(oid, relation)];
+    return { binding, alteration: { action, renamedFrom, rows: isPlain ? 'moved' : undefined }, mixedUp };
   }
 }
 

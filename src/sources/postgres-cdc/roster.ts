@@ -77,6 +77,19 @@ export class Roster {
     return [...this.#entries.values()].some((entry) => entry.state !== 'unread' && isSameName(entry, table));
   }
 
+  /** The other tables whose events have had one of these names. */
+  namesakes(oid: number, ...names: Named[]): number[] {
+    const isNamesake = (entry: Entry): boolean =>
+      entry.state !== 'unread' && names.some((name) => isSameName(entry, name));
+    return [...this.#entries].flatMap(([other, entry]) => (other !== oid && isNamesake(entry) ? other : []));
+  }
+
+  /** It has to be read again. */
+  lapse(oid: number): void {
+    const entry = this.#entries.get(oid)!;
+    if (entry.state === 'followed') this.set(oid, { ...entry, state: 'lapsed' });
+  }
+
   /** Takes in a table as the log describes it, and returns what must have been done to it. */
   observe(relation: Relation, key: readonly string[], isCaptured: boolean): StatementAction | undefined {
     const { oid, schema, name } = relation;

@@ -60,7 +60,13 @@ export class Pages {
   }
 
   store({ after, upTo, digest, readings, ...rest }: Page): Promise<void> {
-    const stored: Stored = { ...rest, readings: [...readings], after: `${after}`, upTo: `${upTo}`, digest: `${digest}` };
+    const stored: Stored = {
+      ...rest,
+      readings: [...readings],
+      after: `${after}`,
+      upTo: `${upTo}`,
+      digest: `${digest}`,
+    };
     return this.journal.commit(new Map<string, Json>([[PAGE + after, stored]]));
   }
 

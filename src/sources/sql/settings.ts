@@ -20,7 +20,9 @@ export const properties = {
     .describe('Milliseconds that may pass between the choice of a value and the statement that writes it.'),
   'watch.rows': integer()
     .default(100_000)
-    .describe('How many of the newest rows are remembered, so that a row which is written among them later is read too.'),
+    .describe(
+      'How many of the newest rows are remembered, so that a row which is written among them later is read too.',
+    ),
   'max.rows': integer().default(10_000).describe('About how many rows one query reads. 0 is no limit.'),
   'delimiter.entry': parsed((value) => {
     if (value === '' || /^["\r\n]/.test(value)) throw new Error('expected a character other than a quote');

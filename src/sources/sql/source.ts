@@ -55,7 +55,8 @@ class Poller {
 
   async #catchUp(highest: bigint, stopping: AbortSignal): Promise<void> {
     const { queries, reader, settings } = this;
-    if (highest - reader.first >= HIGHEST_POSITION) throw new Error(`${queries.column.name} is too high: set start.from`);
+    if (highest - reader.first >= HIGHEST_POSITION)
+      throw new Error(`${queries.column.name} is too high: set start.from`);
     await sleep(this.context.clock, settings['settle.delay'], stopping);
     const isOpen = await queries.watchWriters();
     while (reader.last < highest && !stopping.aborted) {

@@ -12,11 +12,7 @@ type Details = { readonly identity: string; readonly first: string };
 export type TableStream = Stream<Details>;
 
 /** The stream of this table and column, begun now if there is none. The host is no part of it, for a failover's sake. */
-export async function streamFor(
-  queries: Queries,
-  settings: SqlSettings,
-  context: SourceContext,
-): Promise<TableStream> {
+export async function streamFor(queries: Queries, settings: SqlSettings, context: SourceContext): Promise<TableStream> {
   const { kind, database } = queries.connection.address;
   const parts = [
     kind,

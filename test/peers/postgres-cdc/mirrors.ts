@@ -2,6 +2,7 @@ import { setTimeout } from 'node:timers/promises';
 import { expect, onTestFinished, test } from 'vitest';
 import { World } from '../../simulation/world.ts';
 import { startAgent } from '../../support/agents.ts';
+import { runAgent } from '../../support/in-process.ts';
 import { configText } from '../../support/probes.ts';
 import { scratchDirectory } from '../../support/scratch.ts';
 import { columnsOf, MYSQL_SAMPLES, POSTGRES_SAMPLES, POSTGRES_TYPES, rowsOf } from './samples.ts';
@@ -49,6 +50,34 @@ async function fill(rig, samples, more) {
 }
 
 export function mirrorTests({ postgres, mysql }) {
+  test.each([
+    ['postgres', postgres],
+    ['mysql', mysql],
+  ])('a mirror of %s follows tables that are renamed, and that swap their names', async (kind, rig) => {
+    const create = (table) => `CREATE TABLE ${table} (id int PRIMARY KEY)`;
+    await postgres.newDatabase('CREATE SCHEMA mirror', ...['a', 'b', 'c'].map((name) => create(`mirror.${name}`)));
+    if (kind === 'mysql') await mysql.newDatabase();
+    await rig.sql(create('a'), create('b'), 'INSERT INTO a VALUES (1)', 'INSERT INTO b VALUES (2)');
+    const source = rig.source(kind === 'mysql' ? {} : { tables: 'public.a public.b public.c', discoveryInterval: 50 });
+    const login = { url: postgres.url(), user: 'test', password: 'test' };
+    await runAgent(
+      scratchDirectory(),
+      configText({
+        sources: { r1: { ...source, channels: 'c1' } },
+        channels: { c1: { type: 'memory' } },
+        sinks: { k1: { type: 'sql', channel: 'c1', format: 'changes', table: 'mirror.%{table}', ...login } },
+      }),
+    );
+    const all = ['a', 'b', 'c'].map((name) => `SELECT '${name}' || id FROM mirror.${name}`).join(' UNION ');
+    const mirrored = async () => (await postgres.sql(`${all} ORDER BY 1`)).join();
+    const rename = (...pairs) => pairs.map(([from, to]) => `ALTER TABLE ${from} RENAME TO ${to}`);
+    await expect.poll(mirrored).toBe('a1,b2');
+    await rig.sql(...rename('ac', 'ba', 'cb'), 'INSERT INTO a VALUES (3)', 'INSERT INTO b VALUES (4)');
+    await expect.poll(mirrored).toBe('a2,a3,b1,b4');
+    await rig.sql(...rename('bc'), 'INSERT INTO c VALUES (5)');
+    await expect.poll(mirrored).toBe('a2,a3,c1,c4,c5');
+  });
+
   test.each([
     ['postgres', postgres, POSTGRES_SAMPLES, ['ALTER TABLE t ALTER big SET STORAGE EXTERNAL']],
     ['mysql', mysql, MYSQL_SAMPLES, []],
