@@ -9,6 +9,11 @@ export type Side = (typeof SIDES)[number];
 const TICKS_A_SECOND = 100;
 const STOP_MS = 60_000;
 
+export const LAUNCHERS: Record<Side, readonly string[]> = {
+  millrace: [process.execPath, projectPath('bin/millrace')],
+  flume: [projectPath('peers/flume/run')],
+};
+
 const MONITORING = ['type=http', 'host=127.0.0.1', 'port=0'].map((setting) => `-Dflume.monitoring.${setting}`);
 const STARTED: Record<Side, RegExp> = { millrace: /started a1/, flume: /Starting Source/ };
 
@@ -16,6 +21,23 @@ const running = new Set<Agent>();
 process.on('exit', () => {
   for (const agent of running) agent.kill();
 });
+
+/** Writes the config into the folder, which the agent gets for its own files. */
+export function agentCommand(side: Side, folder: string, config: string, moreFlags: readonly string[]): string[] {
+  mkdirSync(folder, { recursive: true });
+  const file = join(folder, 'agent.conf');
+  writeFileSync(file, config);
+  const flags = ['agent', '-n', 'a1', '-f', file, ...moreFlags];
+  return side === 'millrace'
+    ? [...LAUNCHERS.millrace, ...flags, '--state-dir', join(folder, 'state')]
+    : [...LAUNCHERS.flume, ...flags, `-Duser.home=${folder}`];
+}
+
+/** A counter in an agent's metrics, summed over its components. */
+export async function countAt(url: string, name: string): Promise<number> {
+  const metrics: Record<string, Record<string, string>> = await (await fetch(url)).json();
+  return Object.values(metrics).reduce((sum, counters) => sum + Number(counters[name] ?? 0), 0);
+}
 
 /** A running Millrace or Flume agent. Its config calls it `a1`. */
 export class Agent {
@@ -27,14 +49,10 @@ export class Agent {
     config: string,
     moreFlags: readonly string[] = [],
   ) {
-    mkdirSync(folder, { recursive: true });
-    const file = join(folder, 'agent.conf');
-    writeFileSync(file, config);
-    const flags = ['agent', '-n', 'a1', '-f', file, ...moreFlags];
-    const [program, ...args] =
-      side === 'millrace'
-        ? [process.execPath, projectPath('bin/millrace'), ...flags, '--state-dir', join(folder, 'state'), ...MONITORING]
-        : [projectPath('peers/flume/run'), ...flags, `-Duser.home=${folder}`];
+    const [program, ...args] = agentCommand(side, folder, config, [
+      ...moreFlags,
+      ...(side === 'millrace' ? MONITORING : []),
+    ]);
     this.#child = startChild(program, args, { cwd: folder });
     running.add(this);
     this.#child.exited.then(() => running.delete(this));
@@ -69,11 +87,9 @@ export class Agent {
     return this.count('EventDrainSuccessCount');
   }
 
-  /** A counter of Millrace's, summed over its components. */
   async count(name: string): Promise<number> {
     const [url] = await this.#child.printed(/http:\S+\/metrics/);
-    const metrics: Record<string, Record<string, string>> = await (await fetch(url)).json();
-    return Object.values(metrics).reduce((sum, counters) => sum + Number(counters[name] ?? 0), 0);
+    return countAt(url, name);
   }
 
   async stop(): Promise<void> {

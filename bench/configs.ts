@@ -10,18 +10,34 @@ export interface Folders {
   readonly work: string;
 }
 
-/** One agent, `a1`, with one source, channel and sink. */
+/** The keys as lines of a config, each with the prefix. */
+export function linesBelow(prefix: string, keys: Keys): string {
+  return Object.entries(keys)
+    .map(([key, value]) => `${prefix}${key} = ${`${value}`.replaceAll('\\', '\\\\')}\n`)
+    .join('');
+}
+
+/** The components of one kind, such as `sinks`, of the agent `a1`. */
+export function section(kind: string, components: Readonly<Record<string, Keys>>): string {
+  const each = Object.entries(components).map(([name, keys]) => linesBelow(`a1.${kind}.${name}.`, keys));
+  return `a1.${kind} = ${Object.keys(components).join(' ')}\n${each.join('')}`;
+}
+
+/** One agent with one source, channel and sink. */
 export function agentConfig(source: Keys, channel: Keys, sink: Keys): string {
-  const section = (kind: string, name: string, keys: Keys) => [
-    `a1.${kind} = ${name}`,
-    ...Object.entries(keys).map(([key, value]) => `a1.${kind}.${name}.${key} = ${`${value}`.replaceAll('\\', '\\\\')}`),
-  ];
-  return [
-    ...section('sources', 'r1', { ...source, channels: 'c1' }),
-    ...section('channels', 'c1', channel),
-    ...section('sinks', 'k1', { ...sink, channel: 'c1' }),
-    '',
-  ].join('\n');
+  return (
+    section('sources', { r1: { ...source, channels: 'c1' } }) +
+    section('channels', { c1: channel }) +
+    section('sinks', { k1: { ...sink, channel: 'c1' } })
+  );
+}
+
+/** A source's keys for a chain of interceptors. */
+export function intercepted(...chain: readonly Keys[]): Keys {
+  const own = chain.flatMap((keys, index) =>
+    Object.entries(keys).map(([key, value]) => [`interceptors.i${index}.${key}`, value]),
+  );
+  return { interceptors: chain.map((_, index) => `i${index}`).join(' '), ...Object.fromEntries(own) };
 }
 
 export function taildir({ input, work }: Folders): Keys {

@@ -1,4 +1,4 @@
-import { closeSync, fdatasyncSync, openSync, readFileSync, utimesSync, writeFileSync } from 'node:fs';
+import { closeSync, fdatasyncSync, futimesSync, openSync, readFileSync, writeFileSync } from 'node:fs';
 
 /** A file of lines, each ending with LF. */
 export interface Input {
@@ -69,10 +69,14 @@ export function writeInput(path: string, lines: Lines, events: number): Input {
     writeFileSync(file, chunk);
     bytes += chunk.length;
   }
-  // Synced, so that no run shares the disk with it; and old, so that no source waits for its writer.
+  finishInput(file);
+  return { path, events, bytes };
+}
+
+/** Synced, so that no run shares the disk with it; and old, so that no source waits for its writer. */
+export function finishInput(file: number): void {
+  const anHourAgo = Date.now() / 1000 - 3600;
+  futimesSync(file, anHourAgo, anHourAgo);
   fdatasyncSync(file);
   closeSync(file);
-  const anHourAgo = Date.now() / 1000 - 3600;
-  utimesSync(path, anHourAgo, anHourAgo);
-  return { path, events, bytes };
 }

@@ -24,6 +24,9 @@ const command = new Command('npm run bench --')
   .option('--minutes <count>', 'how long soak runs', Number, 30)
   .option('--percent <count>', 'of their full sizes, for the scale-* scenarios', Number, 100)
   .option('--input <file>', 'a UTF-8 log of your own, repeated as often as needed')
+  .option('--cases <names>', "the survey's cases to run, separated by commas; all by default", (text) =>
+    text.split(','),
+  )
   .option('--dir <folder>', 'where to work: a folder on the disk that is to be measured', tmpdir())
   .addOption(new Option('--only <side>', 'leave the other side out').choices(SIDES))
   .parse();

@@ -17,6 +17,7 @@ export interface Options {
   readonly percent: number;
   readonly sides: readonly Side[];
   readonly input?: string;
+  readonly cases?: readonly string[];
   readonly dir: string;
 }
 
