@@ -21,6 +21,22 @@ describe('a Java regex', () => {
     expect(compileJavaRegex(pattern).find(text)).toBe(isFound);
   });
 
+  test.each([
+    ['^(\\w+ ?)+$', `${'word'.repeat(50)}!`],
+    ['(a+)+b', 'a'.repeat(200)],
+    ['.*=(\\d+,?)+;', `x=${'1'.repeat(200)}`],
+    ['^(\\S+\\s?)+\\.$', '日志😀'.repeat(60)],
+    ['\\b(x|xx)+y', 'x'.repeat(200)],
+  ])('%s does not backtrack for ever on a text that almost matches', (pattern, text) => {
+    const regex = compileJavaRegex(pattern);
+    expect([regex.find(text), regex.firstMatch(text), regex.matchesWhole(text)]).toEqual([false, null, false]);
+  });
+
+  test('finds the match that lies behind too much backtracking', () => {
+    const replace = compileJavaReplacement(compileJavaRegex('((?:a+)+)b'), '<$1>');
+    expect(replace(`${'a'.repeat(200)}é aab`)).toBe(`${'a'.repeat(200)}é <aa>`);
+  });
+
   test('matches a whole text only to its very end', () => {
     const regex = compileJavaRegex('a|.*\\.log$');
     expect(['x.log', 'x.log\n', 'x.log.1', 'ab'].map((text) => regex.matchesWhole(text))).toEqual([

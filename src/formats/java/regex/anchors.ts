@@ -3,8 +3,8 @@ import type { Node } from './tree.ts';
 
 const anchor = (source: string, ascii?: string): Node => ({ kind: 'anchor', source, ascii });
 
-export const TEXT_START = anchor('^');
-export const TEXT_END = anchor('$');
+export const TEXT_START: Node = { kind: 'anchor', source: '^', unended: '^' };
+export const TEXT_END: Node = { kind: 'anchor', source: '$', unended: '$' };
 
 /** Java sees no line end between a CR and its LF. */
 const LINE_END = '\\r\\n|[\\r\\x85\\u2028\\u2029]|(?<!\\r)\\n';
@@ -21,7 +21,7 @@ export function lineEnd(onlyLf: boolean): Node {
 
 /** `$` and `\Z`, which also match before a line end that closes the text. */
 export function lastLineEnd(onlyLf: boolean): Node {
-  return anchor(`(?=(?:${onlyLf ? '\\n' : LINE_END})?$)`);
+  return { kind: 'anchor', source: `(?=(?:${onlyLf ? '\\n' : LINE_END})?$)`, unended: '$' };
 }
 
 // Unlike its `\w`, Java 17's `\b` knows the letters and digits of all scripts, and the accents that follow them.

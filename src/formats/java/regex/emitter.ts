@@ -8,7 +8,7 @@ export class Translation {
   readonly slots = [0];
   #slotCount = 0;
 
-  /** A translation `forAscii` is faster, and right only for ASCII text. */
+  /** A translation `forAscii` is faster, and right only for ASCII text unless each set has its `units`. */
   constructor(
     root: Node,
     private readonly forAscii: boolean,
@@ -23,7 +23,7 @@ export class Translation {
   #emit(node: Node): string {
     switch (node.kind) {
       case 'set':
-        return this.forAscii ? asciiPart(node.source) : node.source;
+        return this.forAscii ? (node.units ?? asciiPart(node.source)) : node.source;
       case 'anchor':
         return (this.forAscii && node.ascii) || node.source;
       case 'lineBreak':

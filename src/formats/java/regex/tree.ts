@@ -1,9 +1,12 @@
 /** A parsed pattern. Flags are already applied, so no node depends on any. */
 export type Node =
-  /** One character of a set, written as an operand of a JavaScript class under the `v` flag. */
-  | { readonly kind: 'set'; readonly source: string }
-  /** A test of the position, in JavaScript's syntax. `ascii` is a simpler equal for ASCII text. */
-  | { readonly kind: 'anchor'; readonly source: string; readonly ascii?: string }
+  /** One character of a set, written as an operand of a JavaScript class under the `v` flag, and as `units` without. */
+  | { readonly kind: 'set'; readonly source: string; readonly units?: string }
+  /**
+   * A test of the position, in JavaScript's syntax. `ascii` is a simpler equal for ASCII text, and `unended` for a text
+   * that does not close with a line end.
+   */
+  | { readonly kind: 'anchor'; readonly source: string; readonly ascii?: string; readonly unended?: string }
   | { readonly kind: 'lineBreak' }
   | { readonly kind: 'sequence' | 'choice'; readonly parts: readonly Node[] }
   | { readonly kind: 'capture'; readonly group: number; readonly body: Node }
