@@ -14,7 +14,7 @@ import type { Scenario, Workbench } from '../workbench.ts';
 type Row = { readonly name: string } & Partial<Record<Side | 'floor', Measured>>;
 
 const HEAD = [
-  '| Case | Millrace | Flume | Ratio: clock, CPU | The codec or the socket alone | Peak MB: Millrace, Flume |',
+  '| Case | Millrace | Flume | Ratio: clock, CPU | The codec, the socket or a copy alone | Peak MB: Millrace, Flume |',
   '|---|---|---|---|---|---|',
 ];
 

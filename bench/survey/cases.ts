@@ -1,6 +1,5 @@
 import { utimesSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { LF } from '../../src/core/bytes.ts';
 import { AvroWriter } from '../../src/protocols/avro/binary.ts';
 import { flumeTls } from '../../test/support/certificates.ts';
 import { projectPath } from '../../test/support/child.ts';
@@ -10,7 +9,7 @@ import { accessLog, type Lines } from '../input.ts';
 import { LOOPBACK } from '../senders.ts';
 import type { Case, FileFormat, Parts, Setting, Stage } from './case.ts';
 import { flooding, posting, receiving, scribing, streaming } from './peers.ts';
-import { avroRecords, compressed, contentOf, linesIn, plain, sequenceValues } from './verify.ts';
+import { avroRecords, compressed, contentOf, countLogged, countNumbers, plain, sequenceValues } from './verify.ts';
 
 const MORPHLINE = 'org.apache.flume.sink.solr.morphline';
 const REQUEST_EVENTS = 1000;
@@ -53,6 +52,7 @@ const avroFile: FileFormat = (lines) => {
 };
 
 const flow = (parts: Parts, rest: Omit<Case, 'stage'> = {}): Case => ({ stage: () => parts, ...rest });
+const copy = ({ piece }: Setting): Stage => ({ floor: ['copy', piece.path, piece.lines.length] });
 const interceptor = (keys: Keys, expected?: Case['expected']): Case => flow({ interceptors: [keys] }, { expected });
 const tag: Keys = { type: 'static', key: 'site', value: 'shop' };
 const status: Keys = {
@@ -81,6 +81,7 @@ function hdfs(keys: Keys, read: Case['read'], compressor?: string): Case {
         ...hdfsSink(`file://${output}`),
         'hdfs.batchSize': piece.batch,
         'hdfs.useRawLocalFileSystem': true,
+        'hdfs.callTimeout': 120_000,
         ...keys,
       },
       floor: compressor ? ['codec', compressor, piece.path, piece.lines.length] : undefined,
@@ -148,7 +149,7 @@ function httpJson(size: number): Case {
 
 /** Cases that share an input stand together, since only one is kept at a time. */
 export const CASES: Readonly<Record<string, Case>> = {
-  taildir: flow({}),
+  taildir: { stage: copy },
   spooldir: {
     stage(setting) {
       setting.file();
@@ -198,18 +199,12 @@ export const CASES: Readonly<Record<string, Case>> = {
   logger: flow(
     { sink: { type: 'logger' } },
     {
-      async verify({ work }) {
-        let found = 0;
-        for await (const lines of linesIn(plain(join(work, 'agent.log')))) {
-          for (const line of lines) if (/ Event: \{ headers:\{\} body:[ \dA-F]{49}.{0,16} \}$/.test(line)) found++;
-        }
-        return found;
-      },
+      verify: ({ work }) => countLogged(plain(join(work, 'agent.log'))),
     },
   ),
   'http-sink': {
     stage: (setting) => ({
-      sink: { type: 'http', endpoint: `http://${LOOPBACK}:${setting.port}/` },
+      sink: { type: 'http', endpoint: `http://${LOOPBACK}:${setting.port}/`, 'rollback.200': false, 'backoff.200': false },
       peer: receiving(setting),
     }),
   },
@@ -306,7 +301,10 @@ export const CASES: Readonly<Record<string, Case>> = {
   },
   scribe: {
     stage: (setting) => ({
-      source: listener(setting.side === 'flume' ? 'org.apache.flume.source.scribe.LoopbackScribeSource' : 'scribe', setting),
+      source: listener(
+        setting.side === 'flume' ? 'org.apache.flume.source.scribe.LoopbackScribeSource' : 'scribe',
+        setting,
+      ),
       peer: scribing(setting.port, inGroups(setting.piece.lines, REQUEST_EVENTS)),
     }),
   },
@@ -315,7 +313,7 @@ export const CASES: Readonly<Record<string, Case>> = {
   'http-blob': {
     lines: TEN_KB,
     stage: (setting) => ({
-      source: listener('http', setting, { handler: 'org.apache.flume.source.http.BLOBHandler' }),
+      source: listener('http', setting, { handler: 'org.apache.flume.source.http.BLOBHandler', 'handler.mandatoryParameters': 'site' }),
       peer: posting(setting.port, setting.piece.lines),
       floor: ['http-server', setting.port, 1],
     }),
@@ -324,17 +322,7 @@ export const CASES: Readonly<Record<string, Case>> = {
   seq: {
     lines: sized(8),
     stage: ({ piece }) => ({ source: { type: 'seq', batchSize: piece.batch } }),
-    async verify({ output }) {
-      let [found, number] = [0, 0];
-      for await (const chunk of contentOf(output)) {
-        for (let at = 0; at < chunk.length; at++) {
-          if (chunk[at] !== LF) number = number * 10 + chunk[at]! - 0x30;
-          else if (number === found++) number = 0;
-          else throw new Error(`the output has ${number} in place of ${found - 1}`);
-        }
-      }
-      return found;
-    },
+    verify: ({ output }) => countNumbers(contentOf(output)),
   },
   stress: {
     lines: () => () => '\x7f'.repeat(STRESS_BYTES),
@@ -368,7 +356,7 @@ export const CASES: Readonly<Record<string, Case>> = {
     },
   },
 
-  'events-of-20B': flow({}, { lines: sized(20) }),
-  'events-of-10KB': flow({}, { lines: TEN_KB }),
-  'events-of-1MB': flow({}, { lines: sized(1_000_000) }),
+  'events-of-20B': { lines: sized(20), stage: copy },
+  'events-of-10KB': { lines: TEN_KB, stage: copy },
+  'events-of-1MB': { lines: sized(1_000_000), stage: copy },
 };

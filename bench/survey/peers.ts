@@ -11,6 +11,7 @@ import type { Setting, Stage } from './case.ts';
 
 type Peer = NonNullable<Stage['peer']>;
 
+const REQUESTS_UNDER_WAY = 32;
 const DATAGRAMS_A_TURN = 64;
 
 export function streaming(port: number, messages: readonly string[]): Peer {
@@ -21,24 +22,30 @@ export function streaming(port: number, messages: readonly string[]): Peer {
   };
 }
 
-/** Sends each request once the last has its answer, which is small enough to arrive whole. */
-function calling(port: number, requests: readonly Buffer[], isAccepted: (answer: Buffer) => boolean): Peer {
-  return async (signal) => {
+/**
+ * Keeps several requests under way, as several clients would, but on one connection, which keeps their order. A refusal
+ * stalls the flow, which fails the case.
+ */
+function calling(port: number, requests: readonly Buffer[], acceptance: string): Peer {
+  return async () => {
     const socket = (await connectTo(port)).setNoDelay().on('error', () => {});
-    for (let next = 0; ; next++) {
-      socket.write(requests[next % requests.length]!);
-      const [answer] = await once(socket, 'data', { signal });
-      if (!isAccepted(answer)) throw new Error(`the source answered ${answer}`);
-    }
+    let [unread, next] = ['', 0];
+    const call = () => socket.write(requests[next++ % requests.length]!);
+    socket.setEncoding('latin1').on('data', (text) => {
+      const answers = (unread + text).split(acceptance);
+      unread = answers.pop()!;
+      answers.forEach(call);
+    });
+    while (next < REQUESTS_UNDER_WAY) call();
   };
 }
 
 export function posting(port: number, bodies: readonly string[]): Peer {
   const head = (body: string) =>
-    `POST / HTTP/1.1\r\nHost: ${LOOPBACK}\r\nContent-Type: application/json; charset=utf-8\r\n` +
+    `POST /?site=shop HTTP/1.1\r\nHost: ${LOOPBACK}\r\nContent-Type: application/json; charset=utf-8\r\n` +
     `Content-Length: ${Buffer.byteLength(body)}\r\n\r\n`;
   const requests = bodies.map((body) => Buffer.from(head(body) + body));
-  return calling(port, requests, (answer) => answer.includes('HTTP/1.1 200'));
+  return calling(port, requests, 'HTTP/1.1 200');
 }
 
 /** Scribe's `Log` calls, in Thrift's binary protocol. */
@@ -57,7 +64,7 @@ export function scribing(port: number, groups: readonly string[][]): Peer {
     ...[hex('0f00010c'), int32(lines.length), ...lines.flatMap(entry), hex('00')],
   ];
   const requests = groups.map((lines) => sized(Buffer.concat(call(lines))));
-  return calling(port, requests, (answer) => answer.subarray(-5).equals(hex('0000000000')));
+  return calling(port, requests, '\x08\0\0\0\0\0\0\0');
 }
 
 /** As fast as it can. The kernel drops what the agent has no time for, at the sender's cost. */

@@ -12,7 +12,8 @@ import type { Parts, Setting, Stage } from './case.ts';
 import { configOf } from './config.ts';
 import { timeSteadily } from './steady.ts';
 
-const QUOTED_LOG_BYTES = 6000;
+const READ_LOG_BYTES = 1 << 16;
+const QUOTED_LOG_CHARACTERS = 3000;
 
 /** The processes of one run. Each writes its log to a file, since the `logger` sink's is the output. */
 class Processes {
@@ -35,8 +36,13 @@ class Processes {
     return child.pid!;
   }
 
-  async logs(): Promise<string[]> {
-    return Promise.all(this.#started.map(({ log }) => text(createReadStream(log, { end: QUOTED_LOG_BYTES }))));
+  /** The first complaints of each. */
+  logs(): Promise<string[]> {
+    const quote = async (log: string) =>
+      (await text(createReadStream(log, { end: READ_LOG_BYTES })))
+        .replace(/^.* INFO .*\n/gm, '')
+        .slice(0, QUOTED_LOG_CHARACTERS);
+    return Promise.all(this.#started.map(({ log }) => quote(log)));
   }
 
   /** What has been counted is committed, so there is nothing to wait for. */

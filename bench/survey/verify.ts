@@ -1,11 +1,12 @@
+// The readers are the built ones, which run several times as fast as the sources do under jiti.
 import { createReadStream, readdirSync } from 'node:fs';
 import { join } from 'node:path';
-import { Batch } from '../../src/core/batch.ts';
-import { LF } from '../../src/core/bytes.ts';
-import { AvroContainer } from '../../src/formats/avro-input/container.ts';
-import { decoderOf } from '../../src/formats/compression/hadoop-decoders.ts';
-import { openSequenceFile } from '../../src/formats/sequence-file-input.ts';
-import { StreamInput } from '../../src/formats/stream-input.ts';
+import { Batch } from '../../dist/core/batch.js';
+import { LF } from '../../dist/core/bytes.js';
+import { AvroContainer } from '../../dist/formats/avro-input/container.js';
+import { decoderOf } from '../../dist/formats/compression/hadoop-decoders.js';
+import { openSequenceFile } from '../../dist/formats/sequence-file-input.js';
+import { StreamInput } from '../../dist/formats/stream-input.js';
 import type { Folders } from '../configs.ts';
 import type { Case, Piece, Reader } from './case.ts';
 
@@ -28,7 +29,7 @@ export async function* sequenceValues(path: string): AsyncGenerator<Buffer> {
 }
 
 /** The chunks as whole lines, with a character for each byte. */
-export async function* linesIn(chunks: AsyncIterable<Buffer>): AsyncGenerator<string[]> {
+async function* linesIn(chunks: AsyncIterable<Buffer>): AsyncGenerator<string[]> {
   let unfinished = '';
   for await (const chunk of chunks) {
     const lines = (unfinished + chunk.toString('latin1')).split('\n');
@@ -73,7 +74,7 @@ export async function verify(trial: Case, piece: Piece, folders: Folders, commit
 }
 
 /** The content must be the records in order, over and over. */
-export async function countRepeated(records: readonly Buffer[], content: AsyncIterable<Buffer>): Promise<number> {
+async function countRepeated(records: readonly Buffer[], content: AsyncIterable<Buffer>): Promise<number> {
   const round = Buffer.concat(records);
   let bytes = 0;
   for await (const chunk of content) {
@@ -118,4 +119,26 @@ async function countScattered(piece: Piece, output: string, order: Case['order']
     throw new Error(`one line is there ${least} times, and another ${most} times`);
   }
   return all.reduce((sum, { found }) => sum + found, 0);
+}
+
+/** The lines must count from 0. */
+export async function countNumbers(content: AsyncIterable<Buffer>): Promise<number> {
+  let [found, number] = [0, 0];
+  for await (const chunk of content) {
+    for (let at = 0; at < chunk.length; at++) {
+      const digit = chunk[at]! - 0x30;
+      if (digit >= 0) number = number * 10 + digit;
+      else if (number === found++) number = 0;
+      else throw new Error(`the output has ${number} in place of ${found - 1}`);
+    }
+  }
+  return found;
+}
+
+/** The events in an agent's log that have the form of the `logger` sink. */
+export async function countLogged(log: AsyncIterable<Buffer>): Promise<number> {
+  const form = / Event: \{ headers:\{\} body:[ \dA-F]{49}.{0,16} \}$/;
+  let found = 0;
+  for await (const lines of linesIn(log)) found += lines.filter((line) => form.test(line)).length;
+  return found;
 }

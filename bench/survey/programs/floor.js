@@ -1,6 +1,7 @@
 // Does only the part of a case that no agent on Node can avoid. Arguments: METRICS-PORT KIND ARGUMENT...
 import { createSocket } from 'node:dgram';
 import { readFileSync } from 'node:fs';
+import { open } from 'node:fs/promises';
 import { createServer } from 'node:http';
 
 const LOOPBACK = '127.0.0.1';
@@ -21,6 +22,17 @@ const FLOORS = {
         response.end();
       });
     }).listen(Number(port), LOOPBACK),
+
+  /** Every 16 MiB or so is synced, as by a file sink. */
+  async copy(file, lines) {
+    const [from, to] = [await open(file), await open('copy', 'w')];
+    const piece = Buffer.alloc((await from.stat()).size);
+    for (let round = 1; ; round++, events += Number(lines)) {
+      await from.read(piece, 0, piece.length, 0);
+      await to.write(piece);
+      if (round % Math.ceil((16 << 20) / piece.length) === 0) await to.datasync();
+    }
+  },
 
   async codec(name, file, lines) {
     const compress = (await import('../../../dist/formats/compression/compressors.js'))[name];
