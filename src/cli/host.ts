@@ -9,6 +9,8 @@ import type { Launch } from './command-line.ts';
 import { findFlumeEnv, sourceFlumeEnv, splitAssignment } from './flume-env.ts';
 import { LOG_FORMATS, type LogFormat } from './log-formats.ts';
 
+const LOG_WRITE_CHARACTERS = 32 << 10;
+
 const LOG4J_LEVELS = new Map<string, LogLevel>([
   ['ALL', 'debug'],
   ['TRACE', 'debug'],
@@ -38,8 +40,12 @@ export async function createHost(
   const systemProperties = adoptSystemProperties(launch);
   const secrets = new Secrets();
   secrets.addSystemProperties(systemProperties);
-  const log = new Log(logLevelOf(systemProperties), (entry) => {
-    logStream.write(format.entry({ ...entry, message: secrets.mask(entry.message) }));
+  let unwritten = '';
+  const log = new Log(logLevelOf(systemProperties), (entry, isFollowed) => {
+    unwritten += format.entry({ ...entry, message: secrets.mask(entry.message) });
+    if (isFollowed && unwritten.length < LOG_WRITE_CHARACTERS) return;
+    logStream.write(unwritten);
+    unwritten = '';
   });
   return {
     disk: localDisk,

@@ -10,16 +10,24 @@ export interface LogFormat {
   failure(lines: readonly string[]): string;
 }
 
+let shown = { ms: 0, text: '' };
+
+/** The `logger` sink writes hundreds of entries in a millisecond. */
+function timeNow(): string {
+  const ms = Date.now();
+  if (ms !== shown.ms) shown = { ms, text: new Date(ms).toISOString() };
+  return shown.text;
+}
+
 const text: LogFormat = {
   entry: ({ level, subject, message }) =>
-    `${new Date().toISOString()} ${level.toUpperCase().padEnd(5)} ${printable(`[${subject}] ${message}`)}\n`,
+    `${timeNow()} ${level.toUpperCase().padEnd(5)} ${printable(`[${subject}] ${message}`)}\n`,
   finding: findingLines,
   failure: (lines) => lines.map((line, index) => `${index > 0 ? '' : 'millrace: '}${printable(line)}\n`).join(''),
 };
 
 /** The escapes of `printable` are JSON's, so the line stays JSON. */
-const jsonLine = (entry: LogEntry): string =>
-  `${printable(JSON.stringify({ time: new Date().toISOString(), ...entry }))}\n`;
+const jsonLine = (entry: LogEntry): string => `${printable(JSON.stringify({ time: timeNow(), ...entry }))}\n`;
 
 const json: LogFormat = {
   entry: jsonLine,

@@ -12,7 +12,8 @@ export interface LogEntry {
 export class Log {
   constructor(
     private readonly threshold: LogLevel,
-    private readonly output: (entry: LogEntry) => void,
+    /** If an entry `isFollowed`, the next comes at once, so the two may share a write. */
+    private readonly output: (entry: LogEntry, isFollowed: boolean) => void,
     private readonly subject = 'agent',
     private readonly listener?: (entry: LogEntry) => void,
   ) {}
@@ -30,8 +31,8 @@ export class Log {
     this.#write('debug', message);
   }
 
-  info(message: string): void {
-    this.#write('info', message);
+  info(message: string, isFollowed = false): void {
+    this.#write('info', message, isFollowed);
   }
 
   warn(message: string): void {
@@ -42,9 +43,9 @@ export class Log {
     this.#write('error', message);
   }
 
-  #write(level: LogLevel, message: string): void {
+  #write(level: LogLevel, message: string, isFollowed = false): void {
     const entry = { level, subject: this.subject, message };
     this.listener?.(entry);
-    if (this.shows(level)) this.output(entry);
+    if (this.shows(level)) this.output(entry, isFollowed);
   }
 }
