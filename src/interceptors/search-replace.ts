@@ -4,7 +4,7 @@ import { javaRegex } from '../config/shared/java-regex.ts';
 import { charset } from '../config/shared/lines.ts';
 import { messageOf } from '../core/errors.ts';
 import { defineInterceptor } from '../engine/interceptor.ts';
-import { compileJavaReplacement } from '../formats/java/replacement.ts';
+import { replacementOf } from '../formats/java/replacement.ts';
 
 export default defineInterceptor({
   type: 'search_replace',
@@ -21,7 +21,7 @@ export default defineInterceptor({
   },
   review({ searchPattern, replaceString, charset }, review) {
     try {
-      compileJavaReplacement(searchPattern, replaceString);
+      replacementOf(searchPattern, replaceString);
     } catch (error) {
       const mend = 'Use $1 or ${name} for a group, and \\\\$ for a dollar sign.';
       review.error('replaceString', messageOf(error), mend);
@@ -36,6 +36,7 @@ export default defineInterceptor({
   },
   async create({ searchPattern, replaceString, charset }) {
     const { rewriter } = await import('../engine/shared/rewriter.ts');
-    return rewriter(compileJavaReplacement(searchPattern, replaceString), charset, isAscii(Buffer.from(replaceString)));
+    const replacement = replacementOf(searchPattern, replaceString);
+    return rewriter(searchPattern, replacement, charset, isAscii(Buffer.from(replaceString)));
   },
 });

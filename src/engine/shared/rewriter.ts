@@ -1,13 +1,21 @@
-import type { Batch } from '../../core/batch.ts';
 import { BodyText } from '../../formats/body-text.ts';
-import type { Replacer } from '../../formats/java/replacement.ts';
-import { type Charset, startsWithBom } from '../../formats/lines/charset.ts';
+import type { JavaRegex } from '../../formats/java/regex.ts';
+import { type Replacement, replacerOf } from '../../formats/java/replacement.ts';
+import { type Charset, startsWithBom, UTF8 } from '../../formats/lines/charset.ts';
 import { decodeLossless, encodeLossless } from '../../formats/lines/lossless.ts';
+import { sieve } from '../../formats/sieve.ts';
+import { Splicer } from '../../formats/splicer.ts';
 import type { Interceptor } from '../interceptor.ts';
 
-/** Changes the text of bodies, and no byte besides. `addsOnlyAscii` allows a faster way for bodies that are ASCII. */
-export function rewriter(replace: Replacer, charset: Charset, addsOnlyAscii: boolean): Interceptor {
+/** Replaces each match in the bodies, and no byte besides. `addsOnlyAscii` allows a faster way for bodies that are ASCII. */
+export function rewriter(
+  regex: JavaRegex,
+  replacement: Replacement,
+  charset: Charset,
+  addsOnlyAscii: boolean,
+): Interceptor {
   const keepsAscii = charset.newline.length === 1 && addsOnlyAscii;
+  const replace = replacerOf(regex, replacement);
   const rewriteBytes = (body: Buffer): string | undefined => {
     const own = charset.byHead?.(body) ?? charset;
     const markBytes = charset.byHead && startsWithBom(body, own) ? own.bom.length : 0;
@@ -16,30 +24,26 @@ export function rewriter(replace: Replacer, charset: Charset, addsOnlyAscii: boo
     return body.toString('latin1', 0, markBytes) + encodeLossless(replaced, own).toString('latin1');
   };
   return (batch) => {
+    const { starts, ends } = batch;
     const texts = new BodyText(batch);
-    const bodies = new Array<string>(batch.count);
-    let isChanged = false;
-    for (let row = 0; row < batch.count; row++) {
+    const splicer = new Splicer();
+    const mayMatch = sieve(batch, charset === UTF8 ? regex.requiredText : '');
+    const rewrite = (row: number): void => {
       const body = texts.readLatin1(row);
-      const replaced = keepsAscii && texts.isAscii ? replace(body, true) : rewriteBytes(batch.body(row));
-      bodies[row] = replaced ?? body;
-      isChanged ||= replaced !== undefined;
+      if (keepsAscii && texts.isAscii) {
+        for (let match = regex.firstMatch(body, true); match; match = regex.nextMatch(match, true)) {
+          const start = starts[row]! + match.index;
+          splicer.replace(start, start + match[0].length, replacement(match));
+        }
+      } else {
+        const replaced = rewriteBytes(batch.body(row));
+        if (replaced !== undefined) splicer.replace(starts[row]!, ends[row]!, replaced);
+      }
+    };
+    for (let row = 0; row < batch.count; row++) {
+      if (mayMatch(row)) rewrite(row);
+      splicer.endBody();
     }
-    return isChanged ? withLatin1Bodies(batch, bodies) : batch;
+    return splicer.applyTo(batch);
   };
-}
-
-/** New bodies are held as strings with a character for each byte, so that one call writes them all. */
-export function withLatin1Bodies(batch: Batch, bodies: readonly string[]): Batch {
-  const starts = new Uint32Array(bodies.length);
-  const ends = new Uint32Array(bodies.length);
-  let filled = 0;
-  for (let row = 0; row < bodies.length; row++) {
-    starts[row] = filled;
-    ends[row] = filled + bodies[row]!.length;
-    filled = ends[row]! + 1;
-  }
-  const bytes = Buffer.allocUnsafe(filled);
-  bytes.write('\n', bytes.write(bodies.join('\n'), 'latin1'));
-  return batch.with({ bytes, starts, ends, isLines: true, block: undefined });
 }

@@ -1,26 +1,33 @@
 import type { JavaRegex } from './regex.ts';
 
+/** Gives what replaces a match. */
+export type Replacement = (match: RegExpExecArray) => string;
 /** Replaces every match in a text. Returns `undefined` if there is none. */
-export type Replacer = (text: string, isAscii?: boolean) => string | undefined;
+export type Replacer = (text: string) => string | undefined;
 
-/** Java's `replaceAll`. A replacement that Java would refuse at the first match is refused here and now. */
+/** Java's `replaceAll`. */
 export function compileJavaReplacement(regex: JavaRegex, replacement: string): Replacer {
+  return replacerOf(regex, replacementOf(regex, replacement));
+}
+
+/** A replacement that Java would refuse at the first match is refused here and now. */
+export function replacementOf(regex: JavaRegex, replacement: string): Replacement {
   const pieces = parse(regex, replacement);
-  return replacerOf(regex, (match) => {
+  return (match) => {
     let text = '';
     for (const piece of pieces) text += typeof piece === 'string' ? piece : (match[piece] ?? '');
     return text;
-  });
+  };
 }
 
-export function replacerOf(regex: JavaRegex, replace: (match: RegExpExecArray) => string): Replacer {
-  return (text, isAscii) => {
-    let match = regex.firstMatch(text, isAscii);
+export function replacerOf(regex: JavaRegex, replacement: Replacement): Replacer {
+  return (text) => {
+    let match = regex.firstMatch(text);
     if (!match) return undefined;
     let replaced = '';
     let copied = 0;
-    for (; match; match = regex.nextMatch(match, isAscii)) {
-      replaced += text.slice(copied, match.index) + replace(match);
+    for (; match; match = regex.nextMatch(match)) {
+      replaced += text.slice(copied, match.index) + replacement(match);
       copied = match.index + match[0].length;
     }
     return replaced + text.slice(copied);

@@ -1,9 +1,8 @@
 import type { Batch } from '../../core/batch.ts';
 import type { Interceptor } from '../../engine/interceptor.ts';
 import { JsonBodies, Sifting } from '../../engine/shared/json-bodies.ts';
-import { rewriter, withLatin1Bodies } from '../../engine/shared/rewriter.ts';
+import { rewriter } from '../../engine/shared/rewriter.ts';
 import { BodyText } from '../../formats/body-text.ts';
-import { replacerOf } from '../../formats/java/replacement.ts';
 import { OPEN_ARRAY, OPEN_OBJECT } from '../../formats/json-events/reader.ts';
 import {
   afterColon,
@@ -16,10 +15,12 @@ import {
   QUOTE,
 } from '../../formats/json-scan.ts';
 import { UTF8 } from '../../formats/lines/charset.ts';
+import { Splicer } from '../../formats/splicer.ts';
 import type { MaskSettings } from '../mask.ts';
 
 type Hide = (text: string) => string;
 
+const STARS = Array.from({ length: 64 }, (_, count) => '*'.repeat(count));
 const SURROGATE = /[\ud800-\udfff]/;
 
 export function masker(settings: MaskSettings): Interceptor {
@@ -34,19 +35,12 @@ export function masker(settings: MaskSettings): Interceptor {
   };
   const steps: Interceptor[] = [];
   if (fields.length > 0) steps.push(fieldMasker(settings, hide));
-  if (regex)
-    steps.push(
-      rewriter(
-        replacerOf(regex, (match) => hide(match[0])),
-        UTF8,
-        true,
-      ),
-    );
+  if (regex) steps.push(rewriter(regex, (match) => hide(match[0]), UTF8, true));
   return (batch, reject) => steps.reduce((events, step) => step(events, reject), batch);
 }
 
 /** It looks at every name rather than along paths, so that neither an array nor a repeated name lets a value through. */
-function fieldMasker({ fields, invalid }: MaskSettings, hide: Hide): Interceptor {
+function fieldMasker({ fields, invalid, keepFirst, keepLast }: MaskSettings, hide: Hide): Interceptor {
   const json = new JsonBodies([]);
   // Without a backslash in the body, a word in quotes before a colon can only be a name.
   const areWords = fields.every((name) => /^[\w-]+$/.test(name));
@@ -80,35 +74,38 @@ function fieldMasker({ fields, invalid }: MaskSettings, hide: Hide): Interceptor
     return Buffer.from(JSON.stringify(hide(jsonText(bytes, start, end)))).toString('latin1');
   };
 
-  const maskedBody = ({ bytes, starts, ends }: Batch, row: number, text: string): string => {
+  const maskBody = ({ bytes, starts, ends }: Batch, row: number, texts: BodyText, splicer: Splicer): void => {
+    const text = texts.readLatin1(row);
     const [base, end] = [starts[row]!, ends[row]!];
     const isPlain = areWords && !text.includes('\\');
-    let masked = '';
-    let copied = base;
-    for (;;) {
+    for (let passed = base; ; ) {
       let value = -1;
-      plainName.lastIndex = copied - base;
-      if (!isPlain) value = nextValue(bytes, copied, end);
+      plainName.lastIndex = passed - base;
+      if (!isPlain) value = nextValue(bytes, passed, end);
       else if (plainName.test(text)) value = afterColon(bytes, base + plainName.lastIndex, end);
       if (value < 0) break;
-      masked += text.slice(copied - base, value - base);
-      copied = endOfValue(bytes, value, end);
-      masked += maskedValue(bytes, value, copied, text.slice(value - base, copied - base));
+      passed = endOfValue(bytes, value, end);
+      const [from, to] = [value + 1 + keepFirst, passed - 1 - keepLast];
+      // In the commonest value, a string with a byte for each character, only the middle changes.
+      const stars = isPlain && texts.isAscii && bytes[value] === QUOTE && to > from ? STARS[to - from] : undefined;
+      if (stars) splicer.replace(from, to, stars);
+      else splicer.replace(value, passed, maskedValue(bytes, value, passed, text.slice(value - base, passed - base)));
     }
-    return masked + text.slice(copied - base);
+    splicer.endBody();
   };
 
   return (batch, reject) => {
     const sifting = new Sifting(batch);
     const texts = new BodyText(batch);
-    const bodies: string[] = [];
+    const splicer = new Splicer();
     for (let row = 0; row < batch.count; row++) {
       if (json.read(batch, row)) {
         sifting.keep(row);
-        bodies.push(maskedBody(batch, row, texts.readLatin1(row)));
+        maskBody(batch, row, texts, splicer);
       } else sifting.failAsJson(row, invalid);
     }
     sifting.report(reject);
-    return withLatin1Bodies(batch.select(sifting.rows), bodies);
+    // As lines, so that what was left out unmasked does not travel on between the bodies.
+    return splicer.applyTo(batch.select(sifting.rows)).asLines();
   };
 }

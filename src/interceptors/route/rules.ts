@@ -9,6 +9,8 @@ const OPTIONS = [...CONDITIONS, 'field', 'value'];
 export interface Rule {
   readonly value: string;
   readonly field: readonly string[] | undefined;
+  /** An ASCII text, perhaps empty, without which a body does not fit. */
+  readonly requiredText: string;
   fits(text: string, isAscii: boolean): boolean;
 }
 
@@ -43,6 +45,7 @@ export function rulesOf({ rules, 'rules.*': options }: RuleSettings, review?: Re
     return {
       value: options[`${name}.value`] ?? name,
       field: compiled('field', parseJsonPath),
+      requiredText: /[ -~]+/.exec(options[`${name}.contains`] ?? equals ?? regex?.requiredText ?? '')?.[0] ?? '',
       fits: (text, isAscii) =>
         (equals === undefined || text === equals) &&
         (contains === undefined || contains.test(text)) &&
