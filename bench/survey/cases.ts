@@ -204,7 +204,12 @@ export const CASES: Readonly<Record<string, Case>> = {
   ),
   'http-sink': {
     stage: (setting) => ({
-      sink: { type: 'http', endpoint: `http://${LOOPBACK}:${setting.port}/`, 'rollback.200': false, 'backoff.200': false },
+      sink: {
+        type: 'http',
+        endpoint: `http://${LOOPBACK}:${setting.port}/`,
+        'rollback.200': false,
+        'backoff.200': false,
+      },
       peer: receiving(setting),
     }),
   },
@@ -313,7 +318,10 @@ export const CASES: Readonly<Record<string, Case>> = {
   'http-blob': {
     lines: TEN_KB,
     stage: (setting) => ({
-      source: listener('http', setting, { handler: 'org.apache.flume.source.http.BLOBHandler', 'handler.mandatoryParameters': 'site' }),
+      source: listener('http', setting, {
+        handler: 'org.apache.flume.source.http.BLOBHandler',
+        'handler.mandatoryParameters': 'site',
+      }),
       peer: posting(setting.port, setting.piece.lines),
       floor: ['http-server', setting.port, 1],
     }),

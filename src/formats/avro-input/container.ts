@@ -3,6 +3,7 @@ import { crc32, inflateRawSync } from 'node:zlib';
 import { Batch } from '../../core/batch.ts';
 import { AvroReader, MalformedAvroError } from '../../protocols/avro/binary.ts';
 import { type Skip, skipperOf } from '../../protocols/avro/datum.ts';
+import { blockDecoder } from '../compression/block-decoders.ts';
 import { type Input, readBytes } from '../input.ts';
 import { canonicalForm } from './canonical-form.ts';
 
@@ -30,8 +31,7 @@ async function unpackAs(extension: string, packed: Buffer): Promise<Buffer> {
 }
 
 async function unsnap(packed: Buffer): Promise<Buffer> {
-  const { uncompressSync } = await import('snappy');
-  const bytes = uncompressSync(packed.subarray(0, -4), { asBuffer: true }) as Buffer;
+  const bytes = (await blockDecoder('snappy'))(packed.subarray(0, -4), MOST_BLOCK_BYTES);
   if (crc32(bytes) !== packed.readUInt32BE(packed.length - 4)) throw new MalformedAvroError('a checksum is wrong');
   return bytes;
 }

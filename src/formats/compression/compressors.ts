@@ -4,6 +4,7 @@ import { buffer } from 'node:stream/consumers';
 import { promisify } from 'node:util';
 import * as zlib from 'node:zlib';
 import { Semaphore } from '../../core/semaphore.ts';
+import { lz4Library, snappyLibrary } from './libraries.ts';
 import { compressInWorker } from './workers.ts';
 
 export type Compress = (data: Buffer) => Promise<Buffer>;
@@ -28,24 +29,11 @@ export const rawDeflate = withZlib(zlib.deflateRaw);
 /** Values that are encoded by column gain little from a longer search. */
 export const quickRawDeflate = withZlib(zlib.deflateRaw, 1);
 
-let snappyLibrary: Promise<typeof import('snappy')> | undefined;
-export const snappy = inTurn(async (data) => {
-  snappyLibrary ??= import('snappy');
-  // Without the copy, the result keeps a buffer larger than the input alive.
-  return (await snappyLibrary).compress(data, { copyOutputData: true });
-});
-
-let lz4Library: Promise<typeof import('lz4-napi')> | undefined;
-export const lz4 = inTurn(async (data) => {
-  lz4Library ??= import('lz4-napi');
-  // The library puts the size in front of the block.
-  return (await (await lz4Library).compress(data)).subarray(4);
-});
-
-export const lz4Frame = inTurn(async (data) => {
-  lz4Library ??= import('lz4-napi');
-  return (await lz4Library).compressFrame(data);
-});
+// Without the copy, the result keeps a buffer larger than the input alive.
+export const snappy = inTurn(async (data) => (await snappyLibrary()).compress(data, { copyOutputData: true }));
+// The library puts the size in front of the block.
+export const lz4 = inTurn(async (data) => (await (await lz4Library()).compress(data)).subarray(4));
+export const lz4Frame = inTurn(async (data) => (await lz4Library()).compressFrame(data));
 
 export const xz = inTurn(async (data) => {
   const { default: lzma } = await import('lzma-native');

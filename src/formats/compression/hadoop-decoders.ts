@@ -3,6 +3,7 @@ import { Readable } from 'node:stream';
 import { finished } from 'node:stream/promises';
 import { createGunzip, createInflate, type Gunzip, type Inflate } from 'node:zlib';
 import { StreamInput } from '../stream-input.ts';
+import { blockDecoder } from './block-decoders.ts';
 import { HADOOP_CODECS } from './hadoop-codecs.ts';
 import { expandLzo } from './lzo-expand.ts';
 
@@ -22,8 +23,8 @@ const DECODERS: Record<keyof typeof HADOOP_CODECS, Decoder> = {
   deflate: zlibStreams(() => createInflate(ZLIB)),
   bzip2: unbzip2,
   zstandard: unzstd,
-  snappy: framed(async (packed) => (await import('snappy')).uncompressSync(packed, { copyOutputData: true }) as Buffer),
-  lz4: framed(unlz4),
+  snappy: framed(async (packed, size) => (await blockDecoder('snappy'))(packed, size)),
+  lz4: framed(async (packed, size) => (await blockDecoder('lz4'))(packed, size)),
   lzo: framed(expandLzo),
   lzop: unlzop,
 };
@@ -108,13 +109,6 @@ async function* unzstd(packed: AsyncIterable<Buffer>): AsyncGenerator<Buffer> {
   }
   if (held) stream.push(held, true);
   yield* output;
-}
-
-async function unlz4(packed: Buffer, size: number): Promise<Buffer> {
-  // The library wants the size in front of the block.
-  const prefix = Buffer.allocUnsafe(4);
-  prefix.writeUInt32LE(size);
-  return (await import('lz4-napi')).uncompressSync(Buffer.concat([prefix, packed]));
 }
 
 async function frameSize(input: StreamInput): Promise<number> {

@@ -1,36 +1,21 @@
 /** The codecs as Kafka's record batches frame them. Batches are small, so they are decompressed on the main thread. */
 import { gunzipSync } from 'node:zlib';
 import type { Codecs } from '../../protocols/kafka/record-batch.ts';
+import { blockDecoder } from './block-decoders.ts';
 import { gzip, lz4Frame, snappy, zstd } from './compressors.ts';
+import { lz4Library, zstdLibrary } from './libraries.ts';
 
 const MOST_BATCH_BYTES = 256 << 20;
 /** Java's snappy writes this, two versions of four bytes, and then blocks after their lengths. Others write one block. */
 const SNAPPY_JAVA = Buffer.from('\x82SNAPPY\0', 'latin1');
 
-function once<T>(load: () => Promise<T>): () => Promise<T> {
-  let loaded: Promise<T> | undefined;
-  return () => {
-    loaded ??= load();
-    return loaded;
-  };
-}
-
-const snappyLibrary = once(() => import('snappy'));
-const lz4Library = once(() => import('lz4-napi'));
-const zstdLibrary = once(async () => {
-  const library = await import('@bokuweb/zstd-wasm');
-  await library.init();
-  return library;
-});
-
 async function unsnappy(data: Buffer): Promise<Buffer> {
-  const { uncompressSync } = await snappyLibrary();
-  const expand = (block: Buffer) => uncompressSync(block, { copyOutputData: true }) as Buffer;
-  if (!data.subarray(0, SNAPPY_JAVA.length).equals(SNAPPY_JAVA)) return expand(data);
+  const expand = await blockDecoder('snappy');
+  if (!data.subarray(0, SNAPPY_JAVA.length).equals(SNAPPY_JAVA)) return expand(data, MOST_BATCH_BYTES);
   const blocks: Buffer[] = [];
   for (let at = SNAPPY_JAVA.length + 8; at < data.length; ) {
     const end = at + 4 + data.readUInt32BE(at);
-    blocks.push(expand(data.subarray(at + 4, end)));
+    blocks.push(expand(data.subarray(at + 4, end), MOST_BATCH_BYTES));
     at = end;
   }
   return Buffer.concat(blocks);

@@ -1,6 +1,7 @@
 /** The thread that runs compressors written in JavaScript or WebAssembly. An error ends it. */
 import { createRequire } from 'node:module';
 import { parentPort } from 'node:worker_threads';
+import { zstdLibrary } from './libraries.ts';
 import { compressLzo } from './lzo.ts';
 
 /** The result has a buffer of its own. */
@@ -14,8 +15,7 @@ interface Bzip2Library {
 const LOADERS = {
   lzo: async () => compressLzo,
   async zstd() {
-    const { init, compress } = await import('@bokuweb/zstd-wasm');
-    await init();
+    const { compress } = await zstdLibrary();
     return (data) => compress(data, 3);
   },
   bzip2: () =>
