@@ -1,23 +1,11 @@
 import { isUtf8 } from 'node:buffer';
-import { CLOSE_OBJECT, OPEN_OBJECT } from '../../formats/json-events/reader.ts';
+import { OPEN_OBJECT } from '../../formats/json-events/reader.ts';
 import { ABSENT, JsonFields } from '../../formats/json-fields.ts';
-import {
-  afterColon,
-  endOfString,
-  endOfValue,
-  isJsonNull,
-  isText,
-  jsonText,
-  nextMember,
-  passed,
-  QUOTE,
-  skipSpace,
-} from '../../formats/json-scan.ts';
+import { JsonMembers } from '../../formats/json-members.ts';
+import { isJsonNull, jsonText, QUOTE, skipSpace } from '../../formats/json-scan.ts';
 import { columnOf, type Puts } from '../../protocols/hbase/puts.ts';
 import type { Serializer } from './serializer.ts';
 import type { HBaseSettings } from './settings.ts';
-
-const MOST_REMEMBERED = 256;
 
 /** A string is stored as its text, `null` not at all, and any other value as its JSON. */
 export function jsonSerializer(settings: HBaseSettings): Serializer {
@@ -29,7 +17,7 @@ export function jsonSerializer(settings: HBaseSettings): Serializer {
   const columns = names.map((name) => columnOf(family, name));
   const fields = new JsonFields([...names, ...(keyField ? [keyField] : [])].map((name) => name.split('.')));
   const { starts, ends, hasEscapes } = fields;
-  const addMembers = memberWriter(family);
+  const members = new JsonMembers((name) => columnOf(family, name));
 
   const beginWithField = (puts: Puts, bytes: Buffer, field: number): boolean => {
     const start = starts[field]!;
@@ -50,35 +38,14 @@ export function jsonSerializer(settings: HBaseSettings): Serializer {
       if (!isAllText && !isUtf8(batch.body(row))) return 'the body is not valid UTF-8';
       if (keys) keys.begin(row, puts);
       else if (!beginWithField(puts, bytes, columns.length)) return `the body has no field ${keyField} for the row key`;
-      if (columns.length === 0) addMembers(puts, bytes, start, end);
+      for (members.open(bytes, start, end); columns.length === 0 && members.next(); )
+        addValue(puts, members.target, bytes, members.start, members.end, members.hasEscapes);
       for (let field = 0; field < columns.length; field++) {
         if (starts[field] !== ABSENT)
           addValue(puts, columns[field]!, bytes, starts[field]!, ends[field]!, hasEscapes[field] === 1);
       }
       return undefined;
     };
-  };
-}
-
-/** Adds a column for each member of a well-formed object. Mostly the members are those of the object before. */
-function memberWriter(family: string): (puts: Puts, bytes: Buffer, start: number, end: number) => void {
-  const last: { name: Buffer; column: Buffer }[] = [];
-  return (puts, bytes, start, end) => {
-    for (let at = skipSpace(bytes, start + 1, end), member = 0; bytes[at] !== CLOSE_OBJECT; member++) {
-      const nameEnd = endOfString(bytes, at, end);
-      const slot = Math.min(member, MOST_REMEMBERED);
-      if (!last[slot] || !isText(bytes, at, nameEnd, last[slot].name)) {
-        last[slot] = {
-          name: Buffer.from(bytes.subarray(at, nameEnd)),
-          column: columnOf(family, jsonText(bytes, at, nameEnd)),
-        };
-      }
-      const { escapes } = passed;
-      const valueStart = afterColon(bytes, nameEnd, end);
-      const valueEnd = endOfValue(bytes, valueStart, end);
-      addValue(puts, last[slot].column, bytes, valueStart, valueEnd, escapes !== passed.escapes);
-      at = nextMember(bytes, valueEnd, end, CLOSE_OBJECT);
-    }
   };
 }
 

@@ -1,20 +1,10 @@
 import { NULL_CELL } from '../../core/table.ts';
 import type { SqlColumn } from '../../db/connection.ts';
 import { isNumeric } from '../../db/sql.ts';
-import { CLOSE_OBJECT, OPEN_OBJECT } from '../../formats/json-events/reader.ts';
+import { OPEN_OBJECT } from '../../formats/json-events/reader.ts';
 import { ABSENT, JsonFields } from '../../formats/json-fields.ts';
-import {
-  afterColon,
-  endOfString,
-  endOfValue,
-  isJsonNull,
-  isText,
-  jsonText,
-  nextMember,
-  passed,
-  QUOTE,
-  skipSpace,
-} from '../../formats/json-scan.ts';
+import { JsonMembers } from '../../formats/json-members.ts';
+import { isJsonNull, jsonText, QUOTE } from '../../formats/json-scan.ts';
 import { fromBase64 } from '../../formats/table/vector.ts';
 import type { Steps } from './steps.ts';
 
@@ -26,44 +16,32 @@ export class ChangeRow {
   readonly starts: Int32Array;
   readonly ends: Int32Array;
   readonly present: Uint8Array;
-  /** The members' names last time, with their quotes, and the column of each. */
-  readonly #names: Buffer[] = [];
-  readonly #targets: number[] = [];
+  readonly #members: JsonMembers<number>;
 
   constructor(
     private readonly columns: readonly SqlColumn[],
     /** The index of a member's column, or -1 to pass it over. */
-    private readonly columnOf: (member: string) => number,
+    columnOf: (member: string) => number,
   ) {
     this.starts = new Int32Array(columns.length);
     this.ends = new Int32Array(columns.length);
     this.present = new Uint8Array(columns.length);
+    this.#members = new JsonMembers(columnOf);
   }
 
   /** `bytes` are well-formed JSON, and lie in the steps' bytes at `shift`. Says whether they hold a row. */
   read(bytes: Buffer, start: number, end: number, shift: number, steps: Steps): boolean {
     this.present.fill(0);
     if (start === ABSENT || bytes[start] !== OPEN_OBJECT) return false;
-    for (let at = skipSpace(bytes, start + 1, end), member = 0; bytes[at] !== CLOSE_OBJECT; member++) {
-      const last = this.#names[member];
-      let nameEnd = at + (last?.length ?? 0);
-      if (!last || !isText(bytes, at, nameEnd, last)) {
-        nameEnd = endOfString(bytes, at, end);
-        this.#targets[member] = this.columnOf(jsonText(bytes, at, nameEnd));
-        this.#names[member] = Buffer.from(bytes.subarray(at, nameEnd));
-      }
-      const from = afterColon(bytes, nameEnd, end);
-      const { escapes } = passed;
-      const to = endOfValue(bytes, from, end);
-      const column = this.#targets[member]!;
-      if (column >= 0) {
-        this.present[column] = 1;
-        const isString = bytes[from] === QUOTE;
-        if (isString && escapes === passed.escapes) this.#set(column, shift + from + 1, shift + to - 1);
-        else if (isString) this.#set(column, steps.append(jsonText(bytes, from, to)), steps.bytes.length);
-        else if (!this.#takeOther(column, bytes, from, to, shift, steps)) return false;
-      }
-      at = nextMember(bytes, to, end, CLOSE_OBJECT);
+    const members = this.#members;
+    for (members.open(bytes, start, end); members.next(); ) {
+      const { target: column, start: from, end: to } = members;
+      if (column < 0) continue;
+      this.present[column] = 1;
+      const isString = bytes[from] === QUOTE;
+      if (isString && !members.hasEscapes) this.#set(column, shift + from + 1, shift + to - 1);
+      else if (isString) this.#set(column, steps.append(jsonText(bytes, from, to)), steps.bytes.length);
+      else if (!this.#takeOther(column, bytes, from, to, shift, steps)) return false;
     }
     return true;
   }
