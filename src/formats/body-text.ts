@@ -1,5 +1,6 @@
 import { isAscii } from 'node:buffer';
 import type { Batch } from '../core/batch.ts';
+import { keepShapeOf } from '../core/shapes.ts';
 
 /** Small enough for the young generation, where a string that dies soon costs nothing to collect. */
 const WINDOW_BYTES = 16 * 1024;
@@ -42,6 +43,8 @@ export class BodyText {
     this.#mixedBytes = isAscii(window) ? undefined : new DataView(window.buffer, window.byteOffset, window.length);
   }
 }
+
+keepShapeOf(new BodyText({ bytes: Buffer.alloc(0), starts: new Uint32Array(), ends: new Uint32Array() }));
 
 /** For one line this is faster than a call of `isAscii`. */
 function isAsciiBetween(bytes: DataView, start: number, end: number): boolean {

@@ -1,7 +1,6 @@
 import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
 import { batchOf } from '../../src/core/event.ts';
-import { recordParser } from '../../src/formats/table/records.ts';
 import { tableFormat } from '../../src/formats/table/row-log.ts';
 import { parseSchema } from '../../src/formats/table/schema.ts';
 import {
@@ -101,7 +100,7 @@ test('a time that ORC would move by a second is refused', async () => {
   const columns = parseSchema('times array<timestamp>');
   const records = ['1970-01-01T00:59:59.5+01', '1969-12-31 23:59:59'].map((time) => ({ times: [time] }));
   await expect(tableBytes({ format: 'orc' }, rowsOfRecords(records, columns))).rejects.toThrow('last second of 1969');
-  const format = tableFormat({ format: 'orc', columns }, recordParser(columns, { kind: 'json' }));
+  const format = tableFormat({ format: 'orc', columns }, { kind: 'json' });
   for (const count of [1, 2]) {
     const rejected = [];
     const batch = batchOf(records.slice(0, count).map((record) => ({ body: JSON.stringify(record) })));

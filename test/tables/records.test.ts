@@ -1,14 +1,31 @@
 import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
+import { batchOf } from '../../src/core/event.ts';
 import { compileJavaRegex } from '../../src/formats/java/regex.ts';
 import { ABSENT, JsonFields } from '../../src/formats/json-fields.ts';
+import { vectorParser } from '../../src/formats/table/records.ts';
 import { hiveTypeName, parseHiveType, parseSchema } from '../../src/formats/table/schema.ts';
 import { readDate, writeDate } from '../../src/formats/table/times.ts';
+import { tableVector } from '../../src/formats/table/vector.ts';
+import { rowsOf } from '../../src/formats/table/vector-rows.ts';
 import { parseBodies, recordsIn } from '../support/tables.ts';
 
+/** Parses the bodies into text, and checks that parsing them into vectors agrees. */
 function parse(schema, syntax, ...bodies) {
   const { rows, events, rejected } = parseBodies(parseSchema(schema), syntax, bodies);
   expect(events.count).toBe(rows.count);
+  const reasons = [];
+  const { table } = vectorParser(
+    rows.columns,
+    syntax,
+    'parquet',
+  )(batchOf(bodies.map((body) => ({ body }))), (unfit, reason) => reasons.push(...Array(unfit.count).fill(reason)));
+  const ofText = tableVector(rows.columns);
+  ofText.addRows(rows, 0, rows.count);
+  expect([recordsIn(rowsOf(table)), reasons]).toEqual([
+    recordsIn(rowsOf(ofText)),
+    rejected.map(([, reason]) => reason),
+  ]);
   return [...recordsIn(rows).map(Object.values), ...rejected.map(([, reason]) => reason)];
 }
 
@@ -180,6 +197,60 @@ describe('records', () => {
       'the body does not match the regular expression',
     ]);
   });
+
+  test('groups that are found in the bytes are those of the text', () => {
+    const atoms = String.raw`a , é . \S [^,] [^a]* .* .+? \S+ \w* .{2} [^,]{0,2} [^,]*+ \b $ (?=.) (?!,) (?<=.) \p{L} \R`;
+    const forms = ['(%)', '(%)', '%%', '%%%', '(?:%|%)', '(?:%)?', '(?:%){2}', '(?>%)', '(?=%)'];
+    const { part } = fc.letrec((tie) => ({
+      part: fc.oneof(
+        { maxDepth: 3 },
+        fc.constantFrom(...atoms.split(' ')),
+        fc
+          .tuple(fc.constantFrom(...forms), tie('part'), tie('part'), tie('part'))
+          .map(([form, ...parts]) => form.replaceAll('%', () => parts.pop())),
+      ),
+    }));
+    const texts = (last) =>
+      fc.array(fc.string({ unit: fc.constantFrom(...'aa,,é日🙂', last), maxLength: 5 }), { minLength: 20 });
+    let matched = 0;
+    const property = fc.property(
+      part,
+      part,
+      fc.constantFrom(' ', ' ', '\u2028').chain(texts),
+      (first, second, bodies) => {
+        let pattern;
+        let slots;
+        try {
+          pattern = compileJavaRegex(`${first}(${second})(.*)`);
+          slots = Array.from({ length: pattern.groupCount }, (_, group) => pattern.slotOf(group + 1));
+        } catch {
+          return fc.pre(false);
+        }
+        const columns = slots.map((slot) => ({ name: `c${slot}`, type: { kind: 'string' } }));
+        const matches = bodies.map((body) => pattern.wholeMatch(body)).filter(Boolean);
+        matched += matches.length;
+        const { rows } = parseBodies(columns, { kind: 'regex', pattern }, bodies);
+        expect(recordsIn(rows).map(Object.values)).toEqual(
+          matches.map((match) => slots.map((slot) => match[slot] ?? null)),
+        );
+      },
+    );
+    fc.assert(property, { numRuns: 150, seed: 1 });
+    expect(matched).toBeGreaterThan(500);
+  });
+});
+
+test('a name that was seen elsewhere in an object does not excuse a malformed one', () => {
+  const fields = new JsonFields([['a']]);
+  const scan = (text) => fields.scan(Buffer.from(text), 0, text.length);
+  const good = [
+    '{"a":1,"b":2}',
+    '{"b":1,"a":2,"a": 3 }',
+    '{ }',
+    `{${Array.from({ length: 9000 }, (_, n) => `"k${n}":1`)}}`,
+  ];
+  const bad = ['{"b":1{"a":2}', '{,"a":1}', '{"a":1,"b":}', '{"a":1,"b":', '{"a":1,}', '{"a":1,"b":2', '{"a"'];
+  for (const text of [...good, ...bad, ...good]) expect(scan(text), text).toBe(good.includes(text));
 });
 
 test('the JSON scanner takes what JSON.parse takes, and finds the same fields', () => {

@@ -1,6 +1,6 @@
 import { messageOf } from '../../core/errors.ts';
 import type { FileFormat } from '../../formats/file-format.ts';
-import { type RecordParser, recordParser } from '../../formats/table/records.ts';
+import { type RecordSyntax, recordParser } from '../../formats/table/records.ts';
 import { hiveTypeName, parseSchema } from '../../formats/table/schema.ts';
 import type { TableCodec, TableSpec } from '../../formats/table/table-file.ts';
 import type { Review } from '../declaration.ts';
@@ -49,18 +49,18 @@ export const tableProperties = {
 };
 type TableSettings = Settings<typeof tableProperties> & { readonly 'hdfs.codeC'?: string | undefined };
 
-function parserOf(settings: TableSettings): RecordParser {
-  const { 'records.schema': columns = [], 'records.format': kind = 'json' } = settings;
-  if (kind === 'json') return recordParser(columns, { kind });
-  if (kind === 'regex') return recordParser(columns, { kind, pattern: settings['records.regex']! });
-  return recordParser(columns, {
+function syntaxOf(settings: TableSettings): RecordSyntax {
+  const { 'records.format': kind = 'json' } = settings;
+  if (kind === 'json') return { kind };
+  if (kind === 'regex') return { kind, pattern: settings['records.regex']! };
+  return {
     kind,
     delimiter: settings['records.delimiter'],
     enclosure: settings['records.enclosure'],
     escape: settings['records.escape'],
     nullText: settings['records.nullText'],
     fields: settings['records.fields'],
-  });
+  };
 }
 
 export function reviewTable(settings: TableSettings, review: Review): void {
@@ -99,7 +99,7 @@ export function reviewTable(settings: TableSettings, review: Review): void {
     review.error('records.format', 'there is no regular expression', 'Add records.regex.');
   } else {
     try {
-      parserOf(settings);
+      recordParser(settings['records.schema']!, syntaxOf(settings));
     } catch (error) {
       review.error(
         kind === 'regex' ? 'records.regex' : 'records.fields',
@@ -119,5 +119,5 @@ export function reviewNoTable(review: Review): void {
 export async function tableFormatOf(format: TableSpec['format'], settings: TableSettings): Promise<FileFormat> {
   const { tableFormat } = await import('../../formats/table/row-log.ts');
   const compression = settings['records.compress'] ? CODECS[settings['hdfs.codeC'] ?? ''] : 'none';
-  return tableFormat({ format, columns: settings['records.schema']!, compression }, parserOf(settings));
+  return tableFormat({ format, columns: settings['records.schema']!, compression }, syntaxOf(settings));
 }

@@ -1,3 +1,4 @@
+import { wordsOf } from '../../core/bytes.ts';
 import { dictionaryOf } from '../table/dictionary.ts';
 import { compareText } from '../table/extremes.ts';
 import { putLong } from '../table/numbers.ts';
@@ -29,9 +30,9 @@ export function valueStreams(vector: Vector, cuts: Cuts): EncodedValues {
     case 'struct':
       return plain();
     case 'boolean':
-      return plain(bitStream(Stream.DATA, words, cuts));
+      return plain(bitStream(Stream.DATA, new Uint8Array(words.subarray(0, values)), cuts));
     case 'int8':
-      return plain(runStream(Stream.DATA, cuts, [0], (runs, from, to) => runs.bytes(words, from, to)));
+      return plain(byteStream(Stream.DATA, new Uint8Array(words.subarray(0, values)), cuts));
     case 'float':
     case 'double': {
       const bytes = Buffer.from(words.buffer, 0, values * width * 4);
@@ -39,9 +40,7 @@ export function valueStreams(vector: Vector, cuts: Cuts): EncodedValues {
     }
     case 'decimal':
       return direct(
-        runStream(Stream.DATA, cuts, [], (runs, from, to) => {
-          for (let value = from; value < to; value++) runs.varint(words, value * width, width, true);
-        }),
+        runStream(Stream.DATA, cuts, [], (runs, from, to) => runs.varints(words, width, from, to)),
         integerStream(Stream.SECONDARY, new Int32Array(values).fill(type.scale ?? 0), 1, true, cuts),
       );
     case 'timestamp':
@@ -58,13 +57,17 @@ export function valueStreams(vector: Vector, cuts: Cuts): EncodedValues {
   }
 }
 
-export function bitStream(kind: number, flags: Uint8Array | Int32Array, cuts: Cuts): PlainStream {
+export function bitStream(kind: number, flags: Uint8Array, cuts: Cuts): PlainStream {
   const count = cuts.at(-1)!;
   const packed = new Uint8Array((count + 7) >> 3);
-  for (let bit = 0; bit < count; bit++) packed[bit >> 3]! |= flags[bit]! << (7 - (bit & 7));
+  putFlags(flags, count, packed);
   const byteCuts = [...cuts.slice(0, -1).map((bit) => bit >> 3), packed.length];
-  const stream = runStream(kind, byteCuts, [0], (runs, from, to) => runs.bytes(packed, from, to));
+  const stream = byteStream(kind, packed, byteCuts);
   return { ...stream, marks: stream.marks.map((mark, group) => [...mark, cuts[group]! & 7]) };
+}
+
+function putFlags(flags: Uint8Array, count: number, packed: Uint8Array): void {
+  for (let bit = 0; bit < count; bit++) packed[bit >> 3]! |= flags[bit]! << (7 - (bit & 7));
 }
 
 const direct = (...streams: PlainStream[]): EncodedValues => ({ encoding: { kind: Encoding.DIRECT_V2 }, streams });
@@ -85,14 +88,22 @@ function runStream(
   return { kind, bytes: runs.finish(), marks };
 }
 
+function byteStream(kind: number, bytes: Uint8Array, cuts: Cuts): PlainStream {
+  return runStream(kind, cuts, [0], (runs, from, to) => runs.bytes(bytes, from, to));
+}
+
 function integerStream(kind: number, words: Int32Array, width: number, isSigned: boolean, cuts: Cuts): PlainStream {
   return runStream(kind, cuts, [0], (runs, from, to) => runs.integers(words, width, isSigned, from, to));
 }
 
 function lengthStream(vector: Vector, cuts: Cuts): PlainStream {
-  const lengths = new Int32Array(vector.values);
-  for (let value = 0; value < lengths.length; value++) lengths[value] = vector.words[value]! - vector.startOf(value);
-  return integerStream(Stream.LENGTH, lengths, 1, false, cuts);
+  return integerStream(Stream.LENGTH, lengthsOf(vector.words.slice(0, vector.values)), 1, false, cuts);
+}
+
+/** In place. */
+function lengthsOf(ends: Int32Array): Int32Array {
+  for (let value = ends.length - 1; value > 0; value--) ends[value]! -= ends[value - 1]!;
+  return ends;
 }
 
 function textStreams(vector: Vector, cuts: Cuts): EncodedValues {
@@ -104,30 +115,41 @@ function dictionaryStreams(vector: Vector, cuts: Cuts): EncodedValues | undefine
   const dictionary = dictionaryOf(vector);
   if (!dictionary) return undefined;
   const { entries, ids } = dictionary;
-  const sorted = entries.toSorted((one, other) => compareText(vector, one, other));
+  const text = wordsOf(vector.text!.buffer);
+  const sorted = entries.toSorted((one, other) => compareText(text, vector.words, one, other));
   const ranks = new Int32Array(sorted.length);
-  const text = new RunWriter();
-  const lengths = sorted.map((value, rank) => {
-    ranks[ids[value]!] = rank;
-    text.copy(vector.text!.buffer, vector.startOf(value), vector.words[value]!);
-    return vector.words[value]! - vector.startOf(value);
-  });
-  for (let value = 0; value < ids.length; value++) ids[value] = ranks[ids[value]!]!;
+  for (const [rank, value] of sorted.entries()) ranks[ids[value]!] = rank;
+  const picked = vector.picked(sorted);
   return {
     encoding: { kind: Encoding.DICTIONARY_V2, dictionarySize: sorted.length },
     streams: [
-      integerStream(Stream.DATA, ids, 1, false, cuts),
-      { ...integerStream(Stream.LENGTH, lengths, 1, false, [0, lengths.length]), marks: [] },
-      { kind: Stream.DICTIONARY_DATA, bytes: text.finish(), marks: [] },
+      integerStream(Stream.DATA, renumbered(ids, ranks), 1, false, cuts),
+      { ...lengthStream(picked, [0, sorted.length]), marks: [] },
+      { kind: Stream.DICTIONARY_DATA, bytes: picked.text!.finish(), marks: [] },
     ],
   };
+}
+
+/** In place. */
+function renumbered(ids: Int32Array, ranks: Int32Array): Int32Array {
+  for (let value = 0; value < ids.length; value++) ids[value] = ranks[ids[value]!]!;
+  return ids;
 }
 
 function timestampStreams({ name, words, values }: Vector, cuts: Cuts): EncodedValues {
   const seconds = new Int32Array(2 * values);
   const fractions = new Int32Array(2 * values);
+  if (!splitTimes(words, values, seconds, fractions)) throw new Error(`${BEYOND_ORC}, which the column ${name} has`);
+  return direct(
+    integerStream(Stream.DATA, seconds, 2, true, cuts),
+    integerStream(Stream.SECONDARY, fractions, 2, false, cuts),
+  );
+}
+
+/** Says whether ORC can store them all. */
+function splitTimes(words: Int32Array, values: number, seconds: Int32Array, fractions: Int32Array): boolean {
   for (let value = 0; value < values; value++) {
-    if (isBeyondOrc(words, 3 * value)) throw new Error(`${BEYOND_ORC}, which the column ${name} has`);
+    if (isBeyondOrc(words, 3 * value)) return false;
     let nanos = words[3 * value + 2]!;
     const whole = secondsAt(words, 3 * value);
     // Readers expect what Java's division does to negative milliseconds.
@@ -141,8 +163,5 @@ function timestampStreams({ name, words, values }: Vector, cuts: Cuts): EncodedV
     fractions[2 * value] = (nanos << 3) | zeros;
     fractions[2 * value + 1] = nanos >>> 29;
   }
-  return direct(
-    integerStream(Stream.DATA, seconds, 2, true, cuts),
-    integerStream(Stream.SECONDARY, fractions, 2, false, cuts),
-  );
+  return true;
 }

@@ -1,4 +1,5 @@
 import { keepShapeOf } from '../../core/shapes.ts';
+import { putVarint } from '../../core/varint.ts';
 import { ByteWriter } from '../../protocols/rpc/byte-writer.ts';
 import { putLong, WORD } from '../table/numbers.ts';
 
@@ -11,10 +12,12 @@ const [MOST_BYTE_RUN, MOST_BYTE_LITERALS] = [130, 128];
 /** One run's values as pairs of words, on their way to be packed. */
 const packing = new Int32Array(2 * MOST_INTEGERS);
 const scratch = new Int32Array(4);
+/** Where `findRun` leaves the start and the end of a run. */
+const run = new Int32Array(2);
 
 /** Writes ORC's run-length encodings. Integers are one or two words wide, and take the second version. */
 export class RunWriter extends ByteWriter {
-  bytes(values: Uint8Array | Int32Array, from: number, to: number): void {
+  bytes(values: Uint8Array, from: number, to: number): void {
     this.reserve(2 * (to - from));
     const { buffer } = this;
     const isRun = (at: number): boolean =>
@@ -35,17 +38,9 @@ export class RunWriter extends ByteWriter {
   integers(words: Int32Array, width: number, isSigned: boolean, from: number, to: number): void {
     for (let start = from; start < to; ) {
       const limit = Math.min(to, start + MOST_INTEGERS);
-      let runStart = start;
-      let end = start + 1;
-      let runStep = 0;
-      for (; end < limit; end++) {
-        const step = stepTo(words, width, end);
-        if (step === runStep) continue;
-        if (end - runStart >= LEAST_RUN) break;
-        runStart = end - 1;
-        runStep = step;
-      }
-      if (end - runStart < LEAST_RUN) runStart = end;
+      findRun(words, width, start, limit);
+      let end = run[1]!;
+      const runStart = end - run[0]! < LEAST_RUN ? end : run[0]!;
       if (runStart > start) this.#literals(words, width, isSigned, start, runStart);
       // A run that the limit has cut short may go on, so it starts afresh.
       if (runStart > start && end === limit) end = runStart;
@@ -54,8 +49,17 @@ export class RunWriter extends ByteWriter {
     }
   }
 
-  /** Of any number of words. */
-  varint(words: Int32Array, at: number, width: number, isSigned: boolean): void {
+  /** Signed, and of two words or four. */
+  varints(words: Int32Array, width: number, from: number, to: number): void {
+    this.reserve(5 * width * (to - from));
+    for (let at = from * width; at < to * width; at += width) {
+      const low = words[at]!;
+      if (width > 2 || words[at + 1] !== low >> 31) this.#varint(words, at, width, true);
+      else this.length = putVarint(this.buffer, this.length, (low << 1) ^ (low >> 31));
+    }
+  }
+
+  #varint(words: Int32Array, at: number, width: number, isSigned: boolean): void {
     this.reserve(5 * width);
     const { buffer } = this;
     const sign = isSigned ? words[at + width - 1]! >> 31 : 0;
@@ -84,12 +88,7 @@ export class RunWriter extends ByteWriter {
       this.#pack(count - 2, bits);
       return;
     }
-    for (let index = 0, at = from * width; index < count; index++, at += width) {
-      const low = words[at]!;
-      const high = width === 2 ? words[at + 1]! : low >> 31;
-      packing[2 * index] = isSigned ? (low << 1) ^ (high >> 31) : low;
-      packing[2 * index + 1] = isSigned ? ((high << 1) | (low >>> 31)) ^ (high >> 31) : high;
-    }
+    fillWithValues(words, width, isSigned, from, count);
     const bits = alignedBits(count);
     this.#head(DIRECT, bits, count);
     this.#pack(count, bits);
@@ -97,10 +96,10 @@ export class RunWriter extends ByteWriter {
 
   #deltaHead(words: Int32Array, width: number, isSigned: boolean, from: number, to: number, bits: number): void {
     this.#head(DELTA, bits, to - from);
-    this.varint(words, from * width, width, isSigned);
+    this.#varint(words, from * width, width, isSigned);
     const step = stepTo(words, width, from + 1);
     putLong(scratch, 2, step | 0, step);
-    this.varint(scratch, 2, 2, true);
+    this.#varint(scratch, 2, 2, true);
   }
 
   #head(kind: number, bits: number, count: number): void {
@@ -112,21 +111,51 @@ export class RunWriter extends ByteWriter {
 
   /** The most significant bit first. */
   #pack(count: number, bits: number): void {
-    this.reserve(Math.ceil((count * bits) / 8));
-    const { buffer } = this;
-    let { length } = this;
-    for (let index = 0; index < count; ) {
-      if (bits < 8) {
-        let byte = 0;
-        for (let shift = 8 - bits; shift >= 0 && index < count; shift -= bits) byte |= packing[2 * index++]! << shift;
-        buffer[length++] = byte;
-      } else {
-        for (let shift = bits - 8; shift >= 0; shift -= 8)
-          buffer[length++] = packing[2 * index + (shift >> 5)]! >>> shift;
-        index++;
-      }
-    }
-    this.length = length;
+    const size = (count * bits + 7) >> 3;
+    this.reserve(size);
+    if (bits < 8) putBits(count, bits, this.buffer, this.length);
+    else putBytes(count, bits, this.buffer, this.length);
+    this.length += size;
+  }
+}
+
+function putBits(count: number, bits: number, bytes: Buffer, start: number): void {
+  for (let index = 0, at = start; index < count; ) {
+    let byte = 0;
+    for (let shift = 8 - bits; shift >= 0 && index < count; shift -= bits) byte |= packing[2 * index++]! << shift;
+    bytes[at++] = byte;
+  }
+}
+
+function putBytes(count: number, bits: number, bytes: Buffer, start: number): void {
+  for (let index = 0, at = start; index < count; index++) {
+    for (let shift = bits - 8; shift >= 0; shift -= 8) bytes[at++] = packing[2 * index + (shift >> 5)]! >> shift;
+  }
+}
+
+/** The first run of equal steps that is long enough, or else the one that the limit ends. */
+function findRun(words: Int32Array, width: number, start: number, limit: number): void {
+  run[0] = start;
+  run[1] = limit;
+  for (let end = start + 1, runStep = 0; end < limit; end++) {
+    const step = stepTo(words, width, end);
+    if (step === runStep) continue;
+    if (end - run[0]! >= LEAST_RUN) run[1] = end;
+    if (run[1] === end) return;
+    run[0] = end - 1;
+    runStep = step;
+  }
+}
+
+function fillWithValues(words: Int32Array, width: number, isSigned: boolean, from: number, count: number): void {
+  const shift = isSigned ? 1 : 0;
+  for (let index = 0, at = from * width; index < count; index++, at += width) {
+    const low = words[at]!;
+    const last = words[at + width - 1]!;
+    const high = width === 2 ? last : last >> 31;
+    const sign = (high >> 31) & (0 - shift);
+    packing[2 * index] = (low << shift) ^ sign;
+    packing[2 * index + 1] = ((high << shift) | ((low >>> 31) & shift)) ^ sign;
   }
 }
 
@@ -141,13 +170,16 @@ function stepTo(words: Int32Array, width: number, value: number): number {
 /** If the values never turn from the direction of their first step, the sizes of the other steps are left to pack. */
 function fillWithSteps(words: Int32Array, width: number, from: number, to: number): boolean {
   const first = stepTo(words, width, from + 1);
+  if (Number.isNaN(first)) return false;
+  const direction = first < 0 ? -0.5 : 0.5;
   for (let value = from + 2, at = 0; value < to; value++, at += 2) {
-    const size = stepTo(words, width, value) * (first < 0 ? -1 : 1);
-    if (!(size >= 0)) return false;
+    const step = stepTo(words, width, value);
+    const size = Math.abs(step);
+    if (!(step * direction >= 0)) return false;
     packing[at] = size;
     packing[at + 1] = size / WORD;
   }
-  return !Number.isNaN(first);
+  return true;
 }
 
 /** Values that keep to the bounds of bytes compress better, and are read faster. */

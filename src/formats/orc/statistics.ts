@@ -1,6 +1,7 @@
 import type { ColumnType } from '../../core/table.ts';
 import type { Draft, ValueOf } from '../../protocols/protobuf.ts';
 import { extremesOf, floatsOf } from '../table/extremes.ts';
+import { countOf } from '../table/loops.ts';
 import { bigIntAt, decimalText } from '../table/numbers.ts';
 import { DAY_SECONDS, secondsAt } from '../table/times.ts';
 import type { Vector } from '../table/vector.ts';
@@ -28,7 +29,7 @@ export function summarise(vector: Vector, from: number, to: number, slots: numbe
   const { type, words } = vector;
   const counts = { values: to - from, hasNull: to - from < slots };
   let sum = vector.text ? vector.startOf(to) - vector.startOf(from) : 0;
-  if (type.kind === 'boolean') for (let value = from; value < to; value++) sum += words[value]!;
+  if (type.kind === 'boolean') sum = countOf(new Uint8Array(words.subarray(from, to)), 1, 0, to - from);
   const hasOrder = vector.children.length === 0 && type.kind !== 'boolean' && type.kind !== 'binary';
   if (from === to || !hasOrder) return { ...counts, sum };
   const extremes = extremesOf(vector, from, to);

@@ -3,6 +3,7 @@ import type { Column } from '../../core/table.ts';
 import type { Draft, ValueOf } from '../../protocols/protobuf.ts';
 import { type Compress, quickRawDeflate, snappy, zstd } from '../compression/compressors.ts';
 import { GroupWriter } from '../table/group-writer.ts';
+import { countOf } from '../table/loops.ts';
 import { putLong } from '../table/numbers.ts';
 import type { TableCodec, TableSpec } from '../table/table-file.ts';
 import { tableVector, type Vector, withAllBelow } from '../table/vector.ts';
@@ -11,6 +12,7 @@ import * as orc from './messages.ts';
 import { merge, NO_VALUES, type Summary, statisticsOf, summarise } from './statistics.ts';
 
 const CHUNK_BYTES = 256 << 10;
+const SAMPLE_BYTES = 16 << 10;
 const ROW_INDEX_STRIDE = 10_000;
 /** Says which mistakes of old writers a file is free of. Hive 2.1 fails on a higher number. */
 const WRITER_VERSION = 4;
@@ -113,7 +115,7 @@ export class OrcWriter extends GroupWriter {
     const { encoding, streams: plain } = valueStreams(vector, cuts);
     if (hasNulls) plain.unshift(bitStream(orc.Stream.PRESENT, vector.present, slotCuts));
     const streams = await Promise.all(
-      plain.map(async ({ kind, bytes }) => ({ kind, chunks: await this.#compress(bytes) })),
+      plain.map(async ({ kind, bytes }) => ({ kind, chunks: await this.#compress(bytes, !vector.text) })),
     );
     const groups = cuts
       .slice(1)
@@ -138,12 +140,13 @@ export class OrcWriter extends GroupWriter {
   }
 
   /** Each chunk begins with three bytes: twice its length, plus one if it is stored as it was. */
-  async #compress(bytes: Buffer): Promise<Buffer[]> {
+  async #compress(bytes: Buffer, isNumbers = false): Promise<Buffer[]> {
     const compress = COMPRESSORS[this.#codec];
     if (!compress) return [Buffer.from(bytes)];
     const chunk = async (_: unknown, index: number): Promise<Buffer> => {
       const original = bytes.subarray(index * CHUNK_BYTES, (index + 1) * CHUNK_BYTES);
-      const compressed = await compress(original);
+      const isFutile = isNumbers && this.#codec === 'gzip' && !(await isWorthDeflating(original));
+      const compressed = isFutile ? original : await compress(original);
       const content = compressed.length < original.length ? compressed : original;
       const head = Buffer.allocUnsafe(3);
       head.writeUIntLE(2 * content.length + Number(content === original), 0, 3);
@@ -194,10 +197,16 @@ export class OrcWriter extends GroupWriter {
 }
 
 function valueCuts({ present }: Vector, slotCuts: Cuts): Cuts {
-  let slot = 0;
   let values = 0;
-  return slotCuts.map((cut) => {
-    while (slot < cut) values += present[slot++]!;
+  return slotCuts.map((cut, group) => {
+    values += countOf(present, 1, slotCuts[group - 1] ?? 0, cut);
     return values;
   });
+}
+
+/** Deflating packed numbers is slow, and a sample tells whether it would save a sixth of them. */
+async function isWorthDeflating(numbers: Buffer): Promise<boolean> {
+  if (numbers.length < 4 * SAMPLE_BYTES) return true;
+  const sample = numbers.subarray(numbers.length >> 1).subarray(0, SAMPLE_BYTES);
+  return (await quickRawDeflate(sample)).length < (SAMPLE_BYTES * 5) / 6;
 }

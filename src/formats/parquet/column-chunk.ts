@@ -1,6 +1,7 @@
 import type { Draft, ValueOf } from '../../protocols/thrift/schema.ts';
 import { type Dictionary, dictionaryOf } from '../table/dictionary.ts';
 import { extremesOf, floatsOf } from '../table/extremes.ts';
+import { countOf } from '../table/loops.ts';
 import type { Vector } from '../table/vector.ts';
 import { type Leaf, storageOf } from './leaves.ts';
 import { bitsFor, PageWriter } from './page-writer.ts';
@@ -11,6 +12,7 @@ const PAGE_ENTRIES = 20_000;
 /** A reader holds the dictionary of every column that it reads. */
 const MOST_DICTIONARY_BYTES = 2 << 20;
 const MOST_BOUND_BYTES = 256;
+const LEVELS_BYTES = 32;
 
 export interface PlainPage {
   readonly header: Draft<ValueOf<typeof PageHeader>>;
@@ -30,15 +32,15 @@ export function* pagesOf(leaf: Leaf): Iterable<PlainPage> {
   const perPage = Math.min(PAGE_ENTRIES, Math.ceil((PAGE_BYTES * count) / (dictionary ? count : vector.bytes + 1)));
   for (let from = 0, to = 0, firstValue = 0, value = 0; from < count; from = to, firstValue = value) {
     // A page ends with a row.
-    for (; to < count && (to - from < perPage || repetitions[to] !== 0); to++) {
-      if (definitions[to] === mostDefinition) value++;
-    }
+    to = Math.min(count, from + perPage);
+    while (to < count && repetitions[to] !== 0) to++;
+    value += vector.values === count ? to - from : countOf(definitions, mostDefinition, from, to);
     const page = new PageWriter(
-      Buffer.allocUnsafe(to - from + (dictionary ? 0 : plainBytes(vector, firstValue, value))),
+      Buffer.allocUnsafe(LEVELS_BYTES + to - from + (dictionary ? 0 : plainBytes(vector, firstValue, value))),
     );
-    page.levels(repetitions, mostRepetition, from, to);
-    page.levels(definitions, mostDefinition, from, to);
-    if (dictionary) page.ids(dictionary.ids, dictionary.bits, firstValue, value);
+    page.levels(repetitions.subarray(from, to), mostRepetition);
+    page.levels(definitions.subarray(from, to), mostDefinition, value - firstValue === to - from);
+    if (dictionary) page.ids(dictionary.ids.subarray(firstValue, value), dictionary.bits);
     else page.plain(vector, firstValue, value);
     const data = { values: to - from, encoding, definitions: Encoding.RLE, repetitions: Encoding.RLE };
     yield { header: { kind: Page.DATA, data }, content: page.finish() };
@@ -55,7 +57,7 @@ function worthwhileDictionary(vector: Vector): (Dictionary & { content: Buffer; 
   if (!dictionary) return undefined;
   const { entries } = dictionary;
   const page = new PageWriter();
-  page.plain(vector, 0, entries.length, entries);
+  page.plain(vector.picked(entries), 0, entries.length);
   const bits = Math.max(1, bitsFor(entries.length - 1));
   const saves = page.length + (vector.values * bits) / 8 < plainBytes(vector, 0, vector.values);
   return saves && page.length <= MOST_DICTIONARY_BYTES ? { ...dictionary, content: page.finish(), bits } : undefined;

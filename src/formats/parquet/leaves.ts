@@ -84,8 +84,9 @@ function* leavesBelow(parent: Vector, above: readonly string[], outer: Levels): 
   }
 }
 
-function optional(outer: Levels, { present }: Vector): Levels {
+function optional(outer: Levels, { present, slots }: Vector): Levels {
   const { mostDefinition } = outer;
+  if (mostDefinition === 0) return { ...outer, definitions: present.subarray(0, slots), mostDefinition: 1 };
   const definitions = outer.definitions.slice();
   for (let entry = 0, slot = 0; entry < definitions.length; entry++) {
     if (definitions[entry] === mostDefinition) definitions[entry] = mostDefinition + present[slot++]!;

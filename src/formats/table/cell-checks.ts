@@ -51,7 +51,7 @@ function nestedCheck(type: ColumnType): CellCheck {
 }
 
 /** Says whether anything is left. */
-function trim(cells: Cells, cell: number): boolean {
+export function trim(cells: Cells, cell: number): boolean {
   const { buffer } = cells;
   let start = cells.starts[cell]!;
   let end = cells.ends[cell]!;

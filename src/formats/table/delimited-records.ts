@@ -32,7 +32,7 @@ export function delimitedCutter(columns: readonly Column[], syntax: DelimitedRec
   const nullAndDelimiter = Buffer.from(nullText + delimiter);
   const needsDecoding = columns.map(({ type }) => type.kind === 'binary' || (isNested(type) && Boolean(separators)));
 
-  return (bodies, cells) => (row, firstCell) => {
+  return (bodies, row, cells, firstCell) => {
     const { bytes } = bodies;
     const end = bodies.ends[row]!;
     if (splitter.record(cells.buffer, bodies.starts[row]!, end, starts, ends, 0) === MALFORMED) {

@@ -1,6 +1,7 @@
+import { wordsOf } from '../../core/bytes.ts';
 import type { Vector } from './vector.ts';
 
-/** Beyond this share of distinct values a dictionary saves nothing. The first look is after `TRIAL_VALUES`. */
+/** Beyond this share of distinct values a dictionary saves nothing. The first look is at `TRIAL_VALUES`. */
 const MOST_DISTINCT = 0.8;
 const TRIAL_VALUES = 20_000;
 const MOST_ENTRIES = 1 << 18;
@@ -16,17 +17,33 @@ export interface Dictionary {
 
 /** Nothing if the values are too varied. */
 export function dictionaryOf(vector: Vector): Dictionary | undefined {
-  const { values, words, width } = vector;
-  const text = vector.text?.buffer;
-  const view = text && new DataView(text.buffer, text.byteOffset, text.length);
-  const most = Math.min(MOST_ENTRIES, Math.floor(values * MOST_DISTINCT));
-  if (most === 0) return undefined;
-  const shift = Math.clz32(most) - 1;
-  const table = new Int32Array(2 ** (32 - shift));
-  const entries = new Int32Array(most);
+  const { values } = vector;
+  return values > TRIAL_VALUES && !dictionaryOfFirst(vector, TRIAL_VALUES)
+    ? undefined
+    : dictionaryOfFirst(vector, values);
+}
+
+function dictionaryOfFirst(vector: Vector, values: number): Dictionary | undefined {
+  const entries = new Int32Array(Math.min(MOST_ENTRIES, Math.floor(values * MOST_DISTINCT)));
+  if (entries.length === 0) return undefined;
+  const table = new Int32Array(2 ** (33 - Math.clz32(entries.length)));
   const ids = new Int32Array(values);
+  const count = fillIds(vector, vector.text && wordsOf(vector.text.buffer), table, entries, ids);
+  return count < 0 ? undefined : { entries: entries.subarray(0, count), ids };
+}
+
+/** Returns the number of entries, or -1 if they are too many. A slot of the table holds an entry's number plus one. */
+function fillIds(
+  vector: Vector,
+  view: DataView | undefined,
+  table: Int32Array,
+  entries: Int32Array,
+  ids: Int32Array,
+): number {
+  const { words, width } = vector;
+  const shift = Math.clz32(table.length) + 1;
   let count = 0;
-  for (let value = 0; value < values; value++) {
+  for (let value = 0; value < ids.length; value++) {
     const start = view ? vector.startOf(value) : value * width;
     const length = view ? words[value]! - start : width;
     let slot = (view ? hashText(view, start, length) : hashWords(words, start, length)) >>> shift;
@@ -39,16 +56,16 @@ export function dictionaryOf(vector: Vector): Dictionary | undefined {
           : isSame(words, start, other, width)
       )
         break;
-      if (++probes > MOST_PROBES) return undefined;
+      if (++probes > MOST_PROBES) return -1;
     }
     if (table[slot] === 0) {
-      if (count === most || (value >= TRIAL_VALUES && count > value * MOST_DISTINCT)) return undefined;
+      if (count === entries.length) return -1;
       entries[count++] = value;
       table[slot] = count;
     }
     ids[value] = table[slot]! - 1;
   }
-  return { entries: entries.subarray(0, count), ids };
+  return count;
 }
 
 const mix = (hash: number, word: number): number => Math.imul(hash ^ (hash >>> 15) ^ word, 0x9e3779b1);

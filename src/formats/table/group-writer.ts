@@ -1,11 +1,10 @@
 import { byteLength } from '../../core/bytes.ts';
 import type { Rows } from '../../core/table.ts';
+import { PackedVector } from './packed-columns.ts';
 import type { TableSpec, TableWriter } from './table-file.ts';
-import type { Vector } from './vector.ts';
+import { ROWS_AT_ONCE, type Vector } from './vector.ts';
 
 const GROUP_BYTES = 32 << 20;
-/** Few enough for their cells to stay in the processor's cache while one column after the other is taken. */
-const ROWS_AT_ONCE = 512;
 
 /** What Parquet and ORC share: a magic word, groups of rows that are encoded by column, and a tail that lists them. */
 export abstract class GroupWriter implements TableWriter {
@@ -27,12 +26,22 @@ export abstract class GroupWriter implements TableWriter {
   protected abstract encodeGroup(): Promise<void>;
   protected abstract encodeTail(): Promise<void>;
 
-  async write(rows: Rows): Promise<Buffer[]> {
+  write(rows: Rows): Promise<Buffer[]> {
+    return this.#add(rows.count, (from, to) => this.table.addRows(rows, from, to));
+  }
+
+  /** Takes rows as `packColumns` has left them. */
+  writePacked(bytes: Buffer): Promise<Buffer[]> {
+    const packed = new PackedVector(this.table, bytes);
+    return this.#add(packed.slots, (from, to) => packed.handOver(to - from));
+  }
+
+  async #add(count: number, addRows: (from: number, to: number) => void): Promise<Buffer[]> {
     const { table } = this;
     // Unless rows are huge, a group ends at the same row however they arrive.
-    for (let from = 0, to = 0; from < rows.count; from = to) {
-      to = Math.min(rows.count, from + ROWS_AT_ONCE - (table.slots % ROWS_AT_ONCE));
-      table.addRows(rows, from, to);
+    for (let from = 0, to = 0; from < count; from = to) {
+      to = Math.min(count, from + ROWS_AT_ONCE - (table.slots % ROWS_AT_ONCE));
+      addRows(from, to);
       const { bytes } = table;
       const mostBytes = this.spec.groupBytes ?? GROUP_BYTES;
       const mayEnd = table.slots % ROWS_AT_ONCE === 0 || bytes >= mostBytes + GROUP_BYTES;

@@ -28,7 +28,7 @@ export interface HiveTextSyntax {
 /** Writes `bytes[start .. end]`, and says whether Hive will read it back as that value. */
 type Put = (bytes: Buffer, start: number, end: number) => boolean;
 
-export const unfitForText = ({ name }: Column): string =>
+const unfitForText = ({ name }: Column): string =>
   `the column ${name} holds a line end or a delimiter that the text table cannot escape`;
 
 export class HiveTextEncoder {
@@ -57,13 +57,14 @@ export class HiveTextEncoder {
   }
 
   /** Tells `refuse` of each row that Hive would misread. It may hear of a row once for each such cell. */
-  check({ count, bytes, starts, ends }: Rows, refuse: (row: number, column: number) => void): void {
+  check({ columns, count, bytes, starts, ends }: Rows, refuse: (row: number, reason: string) => void): void {
     const width = this.#puts.length;
     for (const column of this.#risky) {
       const put = this.#puts[column]!;
       for (let row = 0, cell = column; row < count; row++, cell += width) {
         this.#output.length = 0;
-        if (starts[cell] !== NULL_CELL && !put(bytes, starts[cell]!, ends[cell]!)) refuse(row, column);
+        if (starts[cell] !== NULL_CELL && !put(bytes, starts[cell]!, ends[cell]!))
+          refuse(row, unfitForText(columns[column]!));
       }
     }
   }

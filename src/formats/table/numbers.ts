@@ -25,7 +25,7 @@ const scratchFloat = new Float32Array(scratch.buffer);
  * which is too little to mistake the high word. Says whether it fits.
  */
 export function putLong(words: Int32Array, at: number, low: number, nearly: number): boolean {
-  const high = Math.round((nearly - (low >>> 0)) / WORD);
+  const high = Math.floor((nearly - (low >>> 0)) * 2 ** -32 + 0.5);
   words[at] = low;
   words[at + 1] = high;
   return (high | 0) === high;

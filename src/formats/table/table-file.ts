@@ -35,7 +35,9 @@ export interface TableFile {
   rows(): AsyncIterable<Rows>;
 }
 
-export async function openTableWriter(spec: TableSpec): Promise<TableWriter> {
+export async function openTableWriter(
+  spec: TableSpec,
+): Promise<TableWriter & { writePacked(bytes: Buffer): Promise<Buffer[]> }> {
   if (spec.format === 'orc') return new (await import('../orc/writer.ts')).OrcWriter(spec);
   return new (await import('../parquet/writer.ts')).ParquetWriter(spec);
 }

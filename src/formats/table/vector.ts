@@ -1,3 +1,4 @@
+import { wordsOf } from '../../core/bytes.ts';
 import { keepShapeOf } from '../../core/shapes.ts';
 import { type Column, type ColumnType, NULL_CELL, type Rows } from '../../core/table.ts';
 import { ByteWriter } from '../../protocols/rpc/byte-writer.ts';
@@ -14,6 +15,7 @@ import {
   QUOTE,
   skipSpace,
 } from '../json-scan.ts';
+import { copyBytes } from './loops.ts';
 import {
   decimalReader,
   integerReader,
@@ -26,6 +28,8 @@ import {
 import { hiveTypeName, storedType } from './schema.ts';
 import { readDate, readTimestamp } from './times.ts';
 
+/** Few enough for their cells to stay in the processor's cache while one column after the other is taken. */
+export const ROWS_AT_ONCE = 512;
 const BASE64 = /^[A-Za-z\d+/]*={0,2}$/;
 
 /** How many words a value takes, and for the types of fixed size, how it is read. */
@@ -132,42 +136,102 @@ export class Vector {
     for (const child of this.children) child.clear();
   }
 
-  /** Of a struct: adds rows as its values. Throws if a cell does not fit, and is of no use afterwards. */
-  addRows(rows: Rows, from: number, to: number): void {
-    const { length } = this.children;
-    for (const [column, child] of this.children.entries()) {
-      if (child.#addCells(rows, from * length + column, to - from, length)) continue;
-      throw new Error(`a value of the column ${child.name} does not fit its type, ${hiveTypeName(child.type)}`);
+  /** Of a vector that is not nested: a new one with some of its values. */
+  picked(values: Int32Array): Vector {
+    const { words, width, text } = this;
+    const picked = new Vector(this);
+    for (const value of values) {
+      const at = picked.addSlot();
+      for (let word = 0; word < width; word++) picked.words[at + word] = words[value * width + word]!;
+      if (!text) continue;
+      picked.text!.copy(text.buffer, this.startOf(value), words[value]!);
+      picked.words[at] = picked.text!.length;
     }
-    while (this.slots + to - from > this.present.length) this.#grow();
+    return picked;
+  }
+
+  /** Makes room for so many more slots. */
+  reserve(slots: number): void {
+    if (this.slots + slots > this.present.length) this.#grow(this.slots + slots);
+  }
+
+  /**
+   * Of a struct: adds rows as its values. A cell that does not fit is passed to `onMisfit`, and by default thrown.
+   * The vector then has to be cleared.
+   */
+  addRows(rows: Rows, from: number, to: number, onMisfit?: (row: number, column: number) => void): void {
+    const { length } = this.children;
+    for (let column = 0; column < length; column++) {
+      const child = this.children[column]!;
+      for (let cell = from * length + column, end = to * length; ; cell += length) {
+        child.reserve(to - from);
+        cell = child.#addCells(rows, cell, end, length);
+        if (cell >= end) break;
+        if (!onMisfit)
+          throw new Error(`a value of the column ${child.name} does not fit its type, ${hiveTypeName(child.type)}`);
+        onMisfit((cell - column) / length, column);
+      }
+    }
+    this.reserve(to - from);
     this.present.fill(1, this.slots, this.slots + to - from);
     this.slots += to - from;
     this.values += to - from;
   }
 
-  #addCells({ bytes, starts, ends }: Rows, first: number, count: number, step: number): boolean {
-    while (this.slots + count > this.present.length) this.#grow();
-    const read = this.#read;
-    const { present, words, width } = this;
-    for (let cell = first, last = first + count * step; cell < last; cell += step) {
-      const start = starts[cell]!;
-      if (start === NULL_CELL) present[this.slots++] = 0;
-      else if (read) {
-        present[this.slots++] = 1;
-        if (!read(bytes, start, ends[cell]!, words, this.values++ * width)) return false;
-      } else if (!this.add(bytes, start, ends[cell]!)) return false;
+  /** Adds every `step`th cell up to `end`, or up to the first that does not fit. Returns where it has stopped. */
+  #addCells(rows: Rows, first: number, end: number, step: number): number {
+    if (this.#read) return this.#addFixed(this.#read, rows, first, end, step);
+    if (this.text && this.#mostCharacters === 0) return this.#addTexts(this.text, rows, first, end, step);
+    const { bytes, starts, ends } = rows;
+    let cell = first;
+    for (; cell < end; cell += step) {
+      if (starts[cell] === NULL_CELL) this.addNull();
+      else if (!this.add(bytes, starts[cell]!, ends[cell]!)) break;
     }
-    return true;
+    return cell;
+  }
+
+  #addFixed(read: ReadValue, { bytes, starts, ends }: Rows, first: number, end: number, step: number): number {
+    const { present, words, width } = this;
+    let { slots, values } = this;
+    let cell = first;
+    for (; cell < end; cell += step) {
+      const start = starts[cell]!;
+      present[slots++] = start < 0 ? 0 : 1;
+      if (start >= 0 && !read(bytes, start, ends[cell]!, words, values++ * width)) break;
+    }
+    this.slots = slots;
+    this.values = values;
+    return cell;
+  }
+
+  #addTexts(text: ByteWriter, { bytes, starts, ends }: Rows, first: number, end: number, step: number): number {
+    let size = 0;
+    for (let cell = first; cell < end; cell += step) if (starts[cell]! >= 0) size += ends[cell]! - starts[cell]!;
+    text.reserve(size);
+    const from = wordsOf(bytes);
+    const to = wordsOf(text.buffer);
+    const { present, words } = this;
+    let { slots, values } = this;
+    for (let cell = first, at = text.length; cell < end; cell += step) {
+      const start = starts[cell]!;
+      present[slots++] = start < 0 ? 0 : 1;
+      if (start >= 0) words[values++] = at = copyBytes(from, start, ends[cell]!, to, at);
+    }
+    this.slots = slots;
+    this.values = values;
+    text.length += size;
+    return end;
   }
 
   addNull(): void {
-    if (this.slots === this.present.length) this.#grow();
+    this.reserve(1);
     this.present[this.slots++] = 0;
   }
 
   /** Adds a slot with a value, and returns where its words go. */
   addSlot(): number {
-    if (this.slots === this.present.length) this.#grow();
+    this.reserve(1);
     this.present[this.slots++] = 1;
     return this.values++ * this.width;
   }
@@ -225,11 +289,12 @@ export class Vector {
     return value && this.add(value, 0, value.length) ? end : -1;
   }
 
-  #grow(): void {
+  /** By a large step: memory that is never touched costs nothing, and a copy does. */
+  #grow(slots: number): void {
     const { present, words } = this;
-    this.present = new Uint8Array(present.length * 2);
+    this.present = new Uint8Array(Math.max(slots, 4 * present.length));
     this.present.set(present);
-    this.words = new Int32Array(words.length * 2);
+    this.words = new Int32Array(this.present.length * this.width);
     this.words.set(words);
   }
 }

@@ -1,7 +1,5 @@
 import { messageOf } from '../../core/errors.ts';
-import { groupEvents, Unfit } from '../../formats/sort-events.ts';
-import { groupRows } from '../../formats/table/group-rows.ts';
-import { HiveTextEncoder, unfitForText } from '../../formats/table/hive-text.ts';
+import { HiveTextEncoder } from '../../formats/table/hive-text.ts';
 import { type RecordParser, type RecordSyntax, recordParser } from '../../formats/table/records.ts';
 import type { Table } from '../../protocols/metastore/calls.ts';
 import { columnsOf, type Layout, separatorsOf, unwritable } from '../../storage/hive/layout.ts';
@@ -11,8 +9,9 @@ import type { HiveSettings } from './settings.ts';
 export function parserFor(table: Table, { encoding }: Layout, settings: HiveSettings): RecordParser {
   const columns = columnsOf(table);
   try {
-    const parse = recordParser(columns, syntaxOf(table, settings));
-    return encoding.format === 'text' ? fitForText(parse, new HiveTextEncoder(columns, encoding.syntax)) : parse;
+    const encoder = encoding.format === 'text' ? new HiveTextEncoder(columns, encoding.syntax) : undefined;
+    const screen = encoder?.check.bind(encoder);
+    return recordParser(columns, syntaxOf(table, settings), { format: encoding.format, screen });
   } catch (error) {
     throw unwritable(table, messageOf(error));
   }
@@ -26,23 +25,5 @@ function syntaxOf(table: Table, settings: HiveSettings): RecordSyntax {
     fields: settings['serializer.fieldnames'],
     isRagged: settings['serializer.ragged'],
     separators: String.fromCharCode(...separatorsOf(table).slice(1)),
-  };
-}
-
-function fitForText(parse: RecordParser, encoder: HiveTextEncoder): RecordParser {
-  return (batch, reject) => {
-    const parsed = parse(batch, reject);
-    const { rows, events } = parsed;
-    let verdicts: (string | Unfit)[] | undefined;
-    encoder.check(rows, (row, column) => {
-      verdicts ??= new Array<string | Unfit>(rows.count).fill('');
-      verdicts[row] = new Unfit(unfitForText(rows.columns[column]!));
-    });
-    if (!verdicts) return parsed;
-    const isUnfit = Int32Array.from(verdicts, (verdict) => Number(verdict !== ''));
-    return {
-      rows: groupRows(rows, isUnfit).get(0) ?? { ...rows, count: 0, starts: new Int32Array(), ends: new Int32Array() },
-      events: groupEvents(events, verdicts, reject).get('') ?? events.select([]),
-    };
   };
 }

@@ -1,7 +1,7 @@
 import { posix } from 'node:path';
 import { isDeepStrictEqual } from 'node:util';
 import type { Sink, SinkContext } from '../../engine/sink.ts';
-import { rowLogFormat } from '../../formats/table/row-log.ts';
+import { textLogFormat } from '../../formats/table/row-log.ts';
 import type { Table } from '../../protocols/metastore/calls.ts';
 import { columnsOf, layoutOf } from '../../storage/hive/layout.ts';
 import { fullName } from '../../storage/hive/metastore.ts';
@@ -44,8 +44,7 @@ async function sinkInto(
   context: SinkContext,
 ): Promise<Sink> {
   const layout = layoutOf(table);
-  const spec = { columns: columnsOf(table), format: layout.encoding.format };
-  const format = rowLogFormat(spec, parserFor(table, layout, settings));
+  const format = textLogFormat(columnsOf(table), parserFor(table, layout, settings));
   const partitioner = await Partitioner.open(table, warehouse, settings);
   const { fileSystem, path } = await warehouse.folder(table.storage.location);
   // A file system that is out of reach shows now, and not only when the first events are loaded.

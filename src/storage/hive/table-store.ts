@@ -2,7 +2,7 @@ import { posix } from 'node:path';
 import { messageOf } from '../../core/errors.ts';
 import { Semaphore } from '../../core/semaphore.ts';
 import type { Rows } from '../../core/table.ts';
-import { readRowLog } from '../../formats/table/row-log.ts';
+import { rowsInLog } from '../../formats/table/row-log.ts';
 import type { Table } from '../../protocols/metastore/calls.ts';
 import type { Upload, UploadStore } from '../staging/upload-store.ts';
 import type { Load, Memo } from './load.ts';
@@ -88,10 +88,8 @@ export class TableStore implements UploadStore {
       read: async (into: Buffer, position: number) =>
         (await read(position, Math.min(into.length, size - position))).copy(into),
     };
-    const log = await readRowLog(input, size, (bytes) =>
-      options.log.error(`${this.uri}${path} has lost ${bytes} damaged bytes`),
-    );
-    for await (const rows of log.rows()) {
+    const reportLoss = (bytes: number): void => options.log.error(`${this.uri}${path} has lost ${bytes} damaged bytes`);
+    for await (const rows of rowsInLog(input, size, reportLoss)) {
       closed.throwIfAborted();
       yield rows;
     }
