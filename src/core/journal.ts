@@ -121,6 +121,8 @@ export class Journal extends DurableMap {
     if (stored.isDamaged) this.platform.log.error(`${this.path} is damaged: events may be repeated`);
     this.#generation = stored.generation;
     this.restore(stored.entries);
+    // If this generation was never synced, the other file, which the next one overwrites, is the only durable one.
+    await this.files[stored.generation % 2]!.sync();
   }
 }
 
