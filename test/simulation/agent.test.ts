@@ -1,42 +1,29 @@
 import { expect, onTestFailed, test } from 'vitest';
-import { Scenario } from './scenario.ts';
+import { LONG, Scenario, SEEDS_PER_LAYOUT, SHORT } from './scenario.ts';
 import { seeds } from './seeds.ts';
 
-const from = (input, lines) => lines.filter((line) => line.startsWith(`${input} `));
-
-test.for(seeds(30))('every line is published once and in order, whatever fails (seed %i)', async (seed) => {
-  const scenario = new Scenario(seed);
+async function run(seed, size) {
+  const scenario = new Scenario(seed, size);
   onTestFailed(() => console.log(scenario.logged.join('\n')));
-  await scenario.run(8);
-  const { written, sent, acknowledged, deadLetters, volume } = scenario;
-  expect(Math.min(scenario.reloads.done, scenario.reloads.refused)).toBeGreaterThan(0);
+  await scenario.run();
+  return scenario;
+}
 
-  const poison = [...written.values()].flat().filter((line) => line.includes('poison'));
-  for (const sink of ['memory', 'file', 'spill']) {
-    const published = scenario.published(sink);
-    for (const [input, lines] of written) {
-      expect(from(input, published), `${input} in ${sink}`).toEqual(lines.filter((line) => line.endsWith('plain')));
-    }
-    expect(published.filter((line) => !/^(sent \d+|\w+ \d+ plain)$/.test(line))).toEqual([]);
-    const setAside = deadLetters.filter((letter) => letter.sink === sink && letter.stage === 'letter');
-    expect(setAside.map(({ line }) => line).sort()).toEqual(poison.toSorted());
-  }
-
-  const arrived = from('sent', scenario.published('file'));
-  expect(arrived).toEqual(sent.filter((line) => arrived.includes(line)));
-  expect(acknowledged.filter((line) => !arrived.includes(line))).toEqual([]);
-
-  expect(Object.values(scenario.accounts).map(({ waiting, dropped }) => waiting + dropped)).toEqual([0, 0, 0]);
-  expect(volume.pathsBelow('/out').filter((path) => path.endsWith('.tmp'))).toEqual([]);
-  expect(volume.pathsBelow('/spool').filter((path) => /\/\d+$/.test(path))).toEqual([]);
-  expect(volume.pathsBelow('/data').filter((path) => path.endsWith('.log')).length).toBeLessThanOrEqual(1);
+test.for(seeds(12))('every line is published once and in order, whatever fails (seed %i)', async (seed) => {
+  const { counts } = await run(seed, LONG);
+  expect(Math.min(counts.reloads, counts['reloads that were refused'])).toBeGreaterThan(0);
 });
 
-test('a seed decides everything that happens', async () => {
-  const [first, second] = [new Scenario(7), new Scenario(7)];
-  await first.run(4);
-  await second.run(4);
-  expect(first.sent.length).toBeGreaterThan(0);
-  expect(second.logged).toEqual(first.logged);
-  expect(second.published('file')).toEqual(first.published('file'));
+test.for(seeds(100))('so it is after a crash at any call on the disk (layout %i)', async (layout) => {
+  const { counts } = await run(layout * SEEDS_PER_LAYOUT, SHORT);
+  expect(counts['crashes with events in flight']).toBeGreaterThan(0);
+});
+
+test('a seed decides everything that happens, across a hop too', async () => {
+  const [first, second] = [await run(7, LONG), await run(7, LONG)];
+  expect(first.machines).toHaveLength(2);
+  // A sink says where it writes once for each plan, and the two share theirs.
+  const told = ({ logged }) => logged.filter((line) => !line.includes('writes to'));
+  expect(told(second)).toEqual(told(first));
+  expect(second.machines.map(({ published }) => published)).toEqual(first.machines.map(({ published }) => published));
 });

@@ -1,6 +1,7 @@
 import { expect, test } from 'vitest';
 import { Journal } from '../../dist/core/journal.js';
 import { frameRecord } from '../../dist/core/records.js';
+import { simulateJournal } from './journal-model.ts';
 import { SimulatedProcess } from './process.ts';
 import { seeds } from './seeds.ts';
 import { Volume } from './volume.ts';
@@ -13,35 +14,28 @@ function setUp(seed) {
 
 test.for(seeds(20))(
   'a journal comes back as it was after some commit, no older than the last that returned (seed %i)',
-  async (seed) => {
-    const { world, volume } = setUp(seed);
-    let [made, confirmed] = [0, 0];
-    for (let round = 0; round < 8; round++) {
-      const life = new SimulatedProcess(world, volume);
-      const journal = await world.finish(Journal.open(life.host, '/state/journal'));
-      const found = journal.get('count') ?? 0;
-      expect(found).toBeGreaterThanOrEqual(confirmed);
-      expect(found).toBeLessThanOrEqual(made);
-      expect(journal.entries('only/').map(([key]) => key)).toEqual(found > 0 ? [`${found}`] : []);
-      [made, confirmed] = [found, found];
-      life.errorRate = world.pick([0, 0.1]);
-      for (let step = world.below(40); step > 0; step--) {
-        const count = ++made;
-        const changes = [
-          ['count', count],
-          [`only/${count - 1}`, undefined],
-          [`only/${count}`, 'x'.repeat(world.below(20_000))],
-        ];
-        journal.commit(new Map(changes)).then(() => {
-          confirmed = count;
-        });
-        await world.run(world.below(6));
-      }
-      life.kill();
-      if (world.chance(0.7)) volume.cutPower();
-    }
-  },
+  simulateJournal,
 );
+
+test('a journal keeps its commits if one start is killed and the next loses power', async () => {
+  for (let seed = 1; seed <= 20; seed++) {
+    const { world, volume } = setUp(seed);
+    const open = (life = new SimulatedProcess(world, volume)) => Journal.open(life.host, '/state/journal');
+    await world.finish((await world.finish(open())).commit(new Map([['key', 'x'.repeat(500)]])));
+    for (const _ of ['killed', 'cut off']) {
+      const life = new SimulatedProcess(world, volume);
+      let hasWritten = false;
+      life.onStep = (operation) => {
+        hasWritten ||= operation === 'write';
+        if (hasWritten && operation === 'sync') life.kill();
+      };
+      open(life);
+      await world.run(100);
+    }
+    volume.cutPower();
+    expect((await world.finish(open())).get('key')).toHaveLength(500);
+  }
+});
 
 test('a journal goes on committing on a disk with no byte free', async () => {
   const { world, volume } = setUp(1);

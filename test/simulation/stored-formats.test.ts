@@ -13,8 +13,8 @@ import { defineSink } from '../../dist/engine/sink.js';
 import { defineSource } from '../../dist/engine/source.js';
 import { projectPath } from '../support/child.ts';
 import { configText } from '../support/probes.ts';
+import { planOf } from './plans.ts';
 import { SimulatedProcess } from './process.ts';
-import { planOf } from './scenario.ts';
 import { Volume } from './volume.ts';
 import { World } from './world.ts';
 

@@ -1,23 +1,63 @@
 import { basename, dirname } from 'node:path';
 
 const SECTOR_BYTES = 64;
+const ZEROS = Buffer.alloc(1 << 20);
 
 export const failure = (code, path) => Object.assign(new Error(`${code}: simulated, '${path}'`), { code });
 
+/** A file's content at one moment. It never changes, and its zeros at the end take no memory: journals reserve many. */
+class Image {
+  constructor(bytes, size = bytes.length) {
+    this.bytes = bytes;
+    this.size = size;
+  }
+
+  read(into, position) {
+    const length = Math.max(0, Math.min(into.length, this.size - position));
+    into.fill(0, position < this.bytes.length ? this.bytes.copy(into, 0, position) : 0, length);
+    return length;
+  }
+
+  with(bytes, position) {
+    const end = position + bytes.length;
+    const size = Math.max(this.size, end);
+    if (position >= this.bytes.length && bytes.equals(ZEROS.subarray(0, bytes.length)))
+      return new Image(this.bytes, size);
+    const changed = Buffer.concat([this.bytes], Math.max(this.bytes.length, end));
+    changed.set(bytes, position);
+    return new Image(changed, size);
+  }
+}
+
+const EMPTY = new Image(Buffer.alloc(0));
+
 class Inode {
-  content = Buffer.alloc(0);
-  durable = Buffer.alloc(0);
+  image = EMPTY;
+  durable = EMPTY;
   openCount = 0;
+  #syncs = { begun: 0, done: 0 };
 
   constructor(number, modifiedMs) {
     this.number = number;
     this.modifiedMs = modifiedMs;
   }
+
+  get content() {
+    return Buffer.concat([this.image.bytes], this.image.size);
+  }
+
+  /** Returns the step that makes the present content durable, unless a later sync has overtaken it. */
+  beginSync() {
+    const [covered, number] = [this.image, ++this.#syncs.begun];
+    return () => {
+      if (number > this.#syncs.done) [this.durable, this.#syncs.done] = [covered, number];
+    };
+  }
 }
 
 /**
  * A disk that promises no more than POSIX does. A power cut keeps any subset of the sectors and of the changes of name
- * that were not synced. Inode numbers are used again. Contents are replaced, never changed, so they can be shared.
+ * that were not synced. Inode numbers are used again.
  */
 export class Volume {
   files = new Map();
@@ -25,6 +65,9 @@ export class Volume {
   /** What may still be written; `Infinity` unless the disk is being filled. */
   room = Number.POSITIVE_INFINITY;
   watchers = new Set();
+  /** The files that were made shorter. */
+  cuts = [];
+  changedAt = 0;
   #durableFiles = new Map();
   #unsyncedNames = [];
   #inodes = new Set();
@@ -51,22 +94,20 @@ export class Volume {
   }
 
   write(path, inode, bytes, position) {
-    const fitting = Math.min(bytes.length, inode.content.length - position + this.room);
-    const content = Buffer.alloc(Math.max(inode.content.length, position + fitting));
-    inode.content.copy(content);
-    bytes.copy(content, position, 0, fitting);
-    this.#setContent(path, inode, content);
+    const fitting = Math.max(0, Math.min(bytes.length, inode.image.size - position + this.room));
+    this.#setImage(path, inode, inode.image.with(bytes.subarray(0, fitting), position));
     if (fitting < bytes.length) throw failure('ENOSPC', path);
   }
 
   truncate(path, inode, size) {
-    this.#setContent(path, inode, Buffer.concat([inode.content], size));
+    if (size < inode.image.size) this.cuts.push(path);
+    this.#setImage(path, inode, new Image(inode.image.bytes.subarray(0, size), size));
   }
 
   rename(from, to) {
     const inode = this.files.get(from);
     if (!inode) throw failure('ENOENT', from);
-    this.room += this.files.get(to)?.content.length ?? 0;
+    this.room += this.files.get(to)?.image.size ?? 0;
     this.#changeNames([
       [from, undefined],
       [to, inode],
@@ -75,7 +116,7 @@ export class Volume {
 
   remove(path) {
     if (!this.files.has(path)) return;
-    this.room += this.files.get(path).content.length;
+    this.room += this.files.get(path).image.size;
     this.#changeNames([[path, undefined]]);
   }
 
@@ -88,21 +129,35 @@ export class Volume {
     };
   }
 
+  get hasUnsynced() {
+    return this.#unsyncedNames.length > 0 || [...this.files.values()].some(({ image, durable }) => image !== durable);
+  }
+
   cutPower() {
     const survival = this.world.pick([0, 0.5, 0.9]);
     for (const change of this.#unsyncedNames) if (this.world.chance(survival)) apply(this.#durableFiles, change);
     this.#unsyncedNames = [];
     this.files = new Map(this.#durableFiles);
     for (const inode of this.files.values()) {
-      if (inode.content === inode.durable) continue;
-      const size = this.world.pick([inode.content, inode.content, inode.durable]).length;
-      const left = Buffer.concat([inode.durable], size);
-      for (let at = 0; at < Math.min(size, inode.content.length); at += SECTOR_BYTES) {
-        if (this.world.chance(survival)) inode.content.copy(left, at, at, at + SECTOR_BYTES);
+      const { image, durable } = inode;
+      if (image === durable) continue;
+      const { size } = this.world.pick([image, image, durable]);
+      const left = Buffer.concat([durable.bytes], Math.min(size, Math.max(image.bytes.length, durable.bytes.length)));
+      for (let at = 0; at < left.length; at += SECTOR_BYTES) {
+        if (this.world.chance(survival)) image.read(left.subarray(at, at + SECTOR_BYTES), at);
       }
-      inode.content = left;
-      inode.durable = left;
+      inode.image = new Image(left, size);
+      inode.beginSync()();
     }
+  }
+
+  /** `change` alters the file's bytes, as a failing medium would. */
+  damage(path, change) {
+    const inode = this.files.get(path);
+    const { content } = inode;
+    change(content);
+    inode.image = new Image(content);
+    inode.beginSync()();
   }
 
   pathsBelow(directory) {
@@ -113,15 +168,15 @@ export class Volume {
   append(path, text) {
     const inode = this.files.get(path) ?? this.create(path);
     const { room } = this;
-    this.#setContent(path, inode, Buffer.concat([inode.content, Buffer.from(text)]));
+    this.#setImage(path, inode, inode.image.with(Buffer.from(text), inode.image.size));
     this.room = room;
-    inode.durable = inode.content;
+    inode.beginSync()();
     this.beginDirectorySync(dirname(path))();
   }
 
-  #setContent(path, inode, content) {
-    this.room -= content.length - inode.content.length;
-    inode.content = content;
+  #setImage(path, inode, image) {
+    this.room -= image.size - inode.image.size;
+    inode.image = image;
     inode.modifiedMs = this.world.now;
     this.#announce(path, 'content');
   }
@@ -133,6 +188,7 @@ export class Volume {
   }
 
   #announce(path, what) {
+    this.changedAt = this.world.now;
     for (const { directory, changed } of this.watchers) if (directory === dirname(path)) changed(basename(path), what);
   }
 }

@@ -1,4 +1,7 @@
-import { setImmediate } from 'node:timers/promises';
+import { setImmediate } from 'node:timers';
+
+/** Node settles every promise between two immediates, so many steps can share one turn of its loop. */
+const STEPS_PER_TURN = 32;
 
 /** Seeded chance and virtual time. Nothing happens in a simulation that is not scheduled here. */
 export class World {
@@ -37,18 +40,27 @@ export class World {
   }
 
   /** Runs what is due, one thing at a time, until `isDone` or the time is up. Returns whether it is done. */
-  async run(limitMs, isDone = () => false) {
+  run(limitMs, isDone = () => false) {
     const end = this.now + limitMs;
-    for (;;) {
-      await setImmediate();
-      if (isDone()) return true;
-      if (!(this.#agenda.at(-1)?.at <= end)) break;
-      const { at, action } = this.#agenda.pop();
-      this.now = at;
-      action();
-    }
-    this.now = end;
-    return false;
+    return new Promise((resolve, reject) => {
+      let [stepsLeft, isOver] = [0, false];
+      const step = () => {
+        if (isOver) return;
+        try {
+          const hasFinished = isDone();
+          isOver = hasFinished || !this.#advance(end);
+          if (isOver) resolve(hasFinished);
+          else if (--stepsLeft === 0) turn();
+        } catch (error) {
+          isOver = true;
+          reject(error);
+        }
+      };
+      const turn = () => {
+        for (; stepsLeft < STEPS_PER_TURN; stepsLeft++) setImmediate(step);
+      };
+      turn();
+    });
   }
 
   /** Runs until the promise is settled, and gives its outcome. */
@@ -60,5 +72,13 @@ export class World {
     promise.then(settle, settle);
     if (!(await this.run(limitMs, () => isSettled))) throw new Error(`still not finished after ${limitMs} ms`);
     return promise;
+  }
+
+  /** Does the next thing, unless that is later than `end`. */
+  #advance(end) {
+    const due = this.#agenda.at(-1)?.at <= end ? this.#agenda.pop() : undefined;
+    this.now = due?.at ?? end;
+    due?.action();
+    return due !== undefined;
   }
 }

@@ -4,7 +4,7 @@ import { loadConfig } from '../../dist/config/load.js';
 import { Agent } from '../../dist/engine/agent.js';
 import { SimulatedProcess } from '../simulation/process.ts';
 // For its imports: a first import takes real time, during which the simulated time would run away.
-import '../simulation/scenario.ts';
+import '../simulation/plans.ts';
 import { Volume } from '../simulation/volume.ts';
 import { World } from '../simulation/world.ts';
 import { flowConfig } from './collect.ts';

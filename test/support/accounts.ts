@@ -1,4 +1,4 @@
-import { expect } from 'vitest';
+import assert from 'node:assert/strict';
 
 const TERMS = ['Read', 'Delivered', 'Waiting', 'Filtered', 'Dead', 'Dropped'];
 
@@ -9,11 +9,12 @@ export function audit({ components }) {
   const accounts = of('source').map(({ name, counters }) => {
     const account = Object.fromEntries(TERMS.map((term) => [term.toLowerCase(), counters.get(`Account${term}`)]));
     const { read, delivered, waiting, filtered, dead, dropped } = account;
-    expect(read, `${name} ${JSON.stringify(account)}`).toBe(delivered + waiting + filtered + dead + dropped);
-    expect(Math.min(...Object.values(account))).toBeGreaterThanOrEqual(0);
+    const isSound =
+      read === delivered + waiting + filtered + dead + dropped && Math.min(...Object.values(account)) >= 0;
+    assert(isSound, `the account of ${name} does not balance: ${JSON.stringify(account)}`);
     return [name, account];
   });
-  expect(total('source', 'AccountWaiting')).toBe(total('channel', 'ChannelSize'));
-  expect(total('source', 'AccountDelivered')).toBe(total('sink', 'EventDrainSuccessCount'));
+  assert.equal(total('source', 'AccountWaiting'), total('channel', 'ChannelSize'));
+  assert.equal(total('source', 'AccountDelivered'), total('sink', 'EventDrainSuccessCount'));
   return Object.fromEntries(accounts);
 }
