@@ -8,7 +8,8 @@ import type { ClientTls, ServerTls } from '../../protocols/net/tls.ts';
 import type { Host } from '../component.ts';
 
 type TlsHost = Pick<Host, 'disk' | 'env' | 'systemProperties'>;
-type StoreSettings = Partial<TlsStoreSettings>;
+/** Kafka's clients may give the key another password than its store. */
+type StoreSettings = Partial<TlsStoreSettings> & { readonly keyPassword?: string | undefined };
 
 /** Flume's agent-wide fallbacks: a `-D` option, and failing that a variable. */
 const GLOBALS = {
@@ -40,7 +41,7 @@ export async function loadServerTls(settings: ServerTlsSettings, host: TlsHost):
 
 /** Loads a sink's or a client's stores. `undefined` unless `ssl` is on. */
 export async function loadClientTls(
-  settings: Partial<ClientTlsSettings>,
+  settings: Partial<ClientTlsSettings> & StoreSettings,
   host: TlsHost,
 ): Promise<ClientTls | undefined> {
   if (!settings.ssl) return undefined;
@@ -74,7 +75,7 @@ function secureContext(settings: StoreSettings, host: TlsHost, options: SecureCo
 function loadIdentity(settings: StoreSettings, host: TlsHost): Promise<{ key: string; cert: string } | undefined> {
   return withStore('keystore', settings, host, async (store, password) => {
     const keyFile = settings['keystore-key'];
-    const { keys } = keyFile === undefined ? store : await readKeystore(keyFile, password, host);
+    const { keys } = keyFile === undefined ? store : await parseKeystore(await readStore(keyFile, host), password);
     return identityIn({ ...store, keys });
   });
 }
@@ -96,14 +97,15 @@ async function withStore<T>(
   if (path === undefined) return undefined;
   const password = settings[`${name}-password`] ?? globalSetting(`${name}-password`, host);
   try {
-    return await use(await readKeystore(path, password, host), password);
+    const keyPassword = name === 'keystore' ? settings.keyPassword : undefined;
+    return await use(await parseKeystore(await readStore(path, host), password, keyPassword), password);
   } catch (error) {
     throw new FatalError(`cannot use the ${name} ${path}: ${messageOf(error)}`);
   }
 }
 
-async function readKeystore(path: string, password: string | undefined, { disk }: TlsHost): Promise<Keystore> {
+async function readStore(path: string, { disk }: TlsHost): Promise<Buffer> {
   const bytes = await readFile(disk, path);
   if (!bytes) throw new Error(`there is no file ${path}`);
-  return parseKeystore(bytes, password);
+  return bytes;
 }

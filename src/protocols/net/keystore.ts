@@ -10,15 +10,24 @@ const JKS_MAGIC = 'feedfeed';
 const JCEKS_MAGIC = 'cececece';
 const PEM_BLOCK = /-----BEGIN ([A-Z0-9 ]+)-----.*?-----END \1-----/gs;
 
-/** Reads a JKS, PKCS12 or PEM file. As in Java, the content tells which: `keytool` writes PKCS12 into `x.jks`. */
-export async function parseKeystore(bytes: Buffer, password: string | undefined): Promise<Keystore> {
+/**
+ * Reads a JKS, PKCS12 or PEM file. As in Java, the content tells which: `keytool` writes PKCS12 into `x.jks`. It never
+ * gives the key of a PKCS12 store a password of its own.
+ */
+export async function parseKeystore(
+  bytes: Buffer,
+  password: string | undefined,
+  keyPassword = password,
+): Promise<Keystore> {
   const magic = bytes.toString('hex', 0, 4);
   if (magic === JCEKS_MAGIC) throw new Error('it is a JCEKS store; convert it to PKCS12 with keytool -importkeystore');
   const isPem = magic !== JKS_MAGIC && bytes.includes('-----BEGIN ');
   if (!isPem && magic !== JKS_MAGIC && !magic.startsWith('30')) throw new Error('it is not JKS, PKCS12 or PEM');
   try {
-    if (isPem) return parsePem(bytes.toString('latin1'), password);
-    return parsePem(magic === JKS_MAGIC ? await jksToPem(bytes, password) : await pkcs12ToPem(bytes, password));
+    if (isPem) return parsePem(bytes.toString('latin1'), keyPassword);
+    return parsePem(
+      await (magic === JKS_MAGIC ? jksToPem(bytes, password, keyPassword) : pkcs12ToPem(bytes, password)),
+    );
   } catch (error) {
     throw new Error(`the password is wrong or the file is damaged (${messageOf(error)})`);
   }
@@ -49,9 +58,9 @@ function parsePem(text: string, passphrase = ''): Keystore {
   return { keys, certificates };
 }
 
-async function jksToPem(bytes: Buffer, password = ''): Promise<string> {
+async function jksToPem(bytes: Buffer, password = '', keyPassword = ''): Promise<string> {
   const { default: jks } = await import('jks-js');
-  const entries = Object.values(jks.toPem(bytes, password));
+  const entries = Object.values(jks.toPem(bytes, password, keyPassword));
   return entries.flatMap(({ key, cert, ca }) => [key, cert, ca]).join('\n');
 }
 

@@ -1,3 +1,4 @@
+import { execFileSync } from 'node:child_process';
 import { mkdtempSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
@@ -92,8 +93,16 @@ async function throughChannel(listener, settings, systemProperties = {}) {
 
 const identity = () => ({ 'ssl.keystore.location': file('client.p12'), 'ssl.keystore.password': STORE_PASSWORD });
 
+function keyWithOwnPassword() {
+  const from = ['-srckeystore', file('client.p12'), '-srcstorepass', STORE_PASSWORD, '-srcalias', 'client'];
+  const to = ['-destkeystore', file('client.jks'), '-deststoretype', 'JKS', '-deststorepass', STORE_PASSWORD];
+  execFileSync('keytool', ['-importkeystore', ...from, ...to, '-destkeypass', 'key-secret'], { stdio: 'pipe' });
+  return { ...identity(), 'ssl.keystore.location': file('client.jks'), 'ssl.key.password': 'key-secret' };
+}
+
 test.each([
   ['a client certificate', 'SSL', identity],
+  ['a key that has another password than its store', 'SSL', keyWithOwnPassword],
   ['PLAIN', 'SASL_SSL', () => ({ 'sasl.mechanism': 'PLAIN', 'sasl.jaas.config': asUser(PLAIN) })],
   ['SCRAM-SHA-256', 'SASL_PLAINTEXT', () => ({ 'sasl.mechanism': 'SCRAM-SHA-256', 'sasl.jaas.config': asUser(SCRAM) })],
   ['SCRAM-SHA-512', 'SASL_SSL', () => ({ 'sasl.mechanism': 'SCRAM-SHA-512', 'sasl.jaas.config': asUser(SCRAM) })],

@@ -23,6 +23,7 @@ export async function clusterOptions(
     'truststore-password': client['ssl.truststore.password'],
     keystore: client['ssl.keystore.location'],
     'keystore-password': client['ssl.keystore.password'] ?? client['ssl.key.password'],
+    keyPassword: client['ssl.key.password'],
     'include-protocols': client['ssl.enabled.protocols'],
     'include-cipher-suites': client['ssl.cipher.suites'],
     'verify-hostname':
