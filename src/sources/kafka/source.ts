@@ -34,7 +34,7 @@ export async function openKafkaSource(settings: KafkaSourceSettings, context: So
     headers: Object.entries(settings['header.*']),
     isWrapped: settings.useFlumeEventFormat,
   };
-  const topics = pattern ? includes : listed;
+  const topics = pattern ?? listed;
   const reader = await KafkaReader.open(
     settings,
     { topics, wanted, defaultStart: 'latest', streams: context.streams, deliver },

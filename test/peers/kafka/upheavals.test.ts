@@ -46,6 +46,28 @@ test.each([
   expect(reader.bodies()).toEqual([...numbered(20, 'old'), ...numbered(count, 'new')]);
 });
 
+test('a topic that is made while the agent is stopped is read whole, unlike one that it is newly given', async () => {
+  const matching = (pattern) =>
+    source('away', { 'kafka.topics.regex': pattern, 'kafka.consumer.auto.offset.reset': 'latest' });
+  await Promise.all(['away-1', 'aside-1'].map((topic) => java.produce(topic, ['history'])));
+  const first = await runFlow(matching('away-.'), MEMORY, PROBE);
+  await eventually(first.log).toMatch('reads away-1-0');
+  await first.stop();
+
+  await java.produce('away-2', ['meanwhile']);
+  const second = await runFlow(matching('away-.'), MEMORY, PROBE, { directory: first.directory });
+  await eventually(second.log).toMatch('away-2-0');
+  await java.produce('away-2', ['later']);
+  await eventually(second.bodies).toContain('later');
+  expect(second.bodies()).toEqual(['meanwhile', 'later']);
+  await second.stop();
+
+  const third = await runFlow(matching('a(way|side)-.'), MEMORY, PROBE, { directory: first.directory });
+  await eventually(third.log).toMatch('aside-1-0');
+  await java.produce('aside-1', ['present']);
+  await eventually(third.bodies).toEqual(['present']);
+});
+
 test('a topic that lacks the default partition is named, and holds up no other', async () => {
   await Promise.all([java.create('wide', 2), java.create('narrow')]);
   const writer = await runFlow(PROBE, MEMORY, sink('wide', { defaultPartitionId: 1 }));

@@ -1,3 +1,4 @@
+import { isDeepStrictEqual } from 'node:util';
 import { consumerSettings, type KafkaConsumerSettings, strategiesIn } from '../../../config/shared/kafka.ts';
 import { Condition } from '../../../core/async.ts';
 import type { Batch } from '../../../core/batch.ts';
@@ -13,7 +14,7 @@ import type { Streams } from '../../source.ts';
 import { clusterOptions } from './connect.ts';
 import { Fetcher } from './fetcher.ts';
 import { type Holding, Holdings } from './holding.ts';
-import { Subscription, type Topics } from './subscription.ts';
+import { type Census, Subscription, type Topics } from './subscription.ts';
 
 const COMMIT_INTERVAL_MS = 200;
 /** A coordinator that moves, or that a new cluster is still setting up, is no news for this many attempts. */
@@ -35,8 +36,11 @@ interface Generation {
   readonly membership: AbortController;
 }
 
-/** Stored, so that the group need not wait for a member that was killed. */
-type LastMember = { readonly group: string; readonly member: string };
+/**
+ * Stored, so that the group need not wait for a member that was killed, and so that `latest` skips nothing of a
+ * partition that was made while we were away.
+ */
+type LastMember = { readonly group: string; readonly member: string; readonly census?: Census };
 
 /**
  * One member of a consumer group: what the source and the channel share. At a rebalance it stops reading, waits until
@@ -142,21 +146,28 @@ export class KafkaReader {
   }
 
   async #join(): Promise<void> {
-    const { streams } = this.options;
-    const topics = await this.#subscription.refresh();
-    const last = streams.note as LastMember | undefined;
-    if (last?.group === this.#group && this.#member.id === '') await this.#member.leave(last.member);
+    const note = this.options.streams.note as LastMember | undefined;
+    const last = note?.group === this.#group ? note : undefined;
+    const topics = await this.#subscription.refresh(last?.census);
+    if (last && this.#member.id === '') await this.#member.leave(last.member);
     // Offsets are only ever committed for partitions that this generation has.
     const before = new Map([...this.#held, ...this.#resting]);
     [this.#resting, this.#held] = [before, new Map()];
     const partitions = await this.#member.join(topics);
-    if (this.#member.id !== last?.member) await streams.setNote({ group: this.#group, member: this.#member.id });
+    await this.#remember(last?.census);
     this.#held = await this.#adopt(partitions, before);
     this.#resting = new Map();
     // The start and the lineage are with the group before the first record is read.
     await this.#commit();
+    await this.#remember(this.#subscription.census);
     this.#overshot.clear();
     this.context.log.info(`reads ${[...this.#held.keys()].join(', ') || 'no partition'} for the group ${this.#group}`);
+  }
+
+  async #remember(census: Census | undefined): Promise<void> {
+    const { streams } = this.options;
+    const note: LastMember = { group: this.#group, member: this.#member.id, ...(census && { census }) };
+    if (!isDeepStrictEqual(note, streams.note)) await streams.setNote(note);
   }
 
   async #adopt(partitions: readonly Partition[], before: ReadonlyMap<string, Holding>): Promise<Map<string, Holding>> {

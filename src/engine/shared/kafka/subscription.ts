@@ -1,15 +1,19 @@
 import { sleep } from '../../../core/clock.ts';
 import { messageOf } from '../../../core/errors.ts';
 import type { Log } from '../../../core/log.ts';
+import type { JavaRegex } from '../../../formats/java/regex.ts';
 import type { Cluster, Partition } from '../../../protocols/kafka/cluster.ts';
 
 /** How often to look while a topic is missing. */
 const IMPATIENT_MS = 1000;
 const MISSING_LOOKS_BEFORE_WARNING = 5;
 
-/** Names, or a test of a name. */
-export type Topics = readonly string[] | ((topic: string) => boolean);
+/** Names, or a pattern for whole names. */
+export type Topics = readonly string[] | JavaRegex;
 type PartitionCounts = ReadonlyMap<string, number>;
+
+/** What a subscription has found. Of another cluster or of other topics, it tells nothing. */
+export type Census = { readonly scope: string; readonly counts: readonly (readonly [string, number])[] };
 
 /** The topics that a consumer wants, as the cluster has them now. */
 export class Subscription {
@@ -22,8 +26,16 @@ export class Subscription {
     private readonly log: Log,
   ) {}
 
-  async refresh(): Promise<string[]> {
+  get census(): Census {
+    const { wanted } = this;
+    const topics = 'pattern' in wanted ? `/${wanted.pattern}/` : wanted.toSorted().join();
+    return { scope: `${this.cluster.id} ${topics}`, counts: [...this.#counts].sort() };
+  }
+
+  /** With the `last` census of an earlier run, what has appeared since then is new too. */
+  async refresh(last: Census | undefined): Promise<string[]> {
     this.#counts = await this.#count(this.wanted);
+    if (last?.scope === this.census.scope) this.#first ??= new Map(last.counts);
     // A topic that has gone is new if it comes back.
     this.#first = new Map([...(this.#first ?? this.#counts)].filter(([topic]) => this.#counts.get(topic)));
     return [...this.#counts.keys()];
@@ -56,10 +68,11 @@ export class Subscription {
   }
 
   async #count(wanted: Topics): Promise<PartitionCounts> {
-    if (Array.isArray(wanted) && wanted.length === 0) return new Map();
-    const topics = [...(await this.cluster.learn(typeof wanted === 'function' ? null : wanted))];
+    const isPattern = 'pattern' in wanted;
+    if (!isPattern && wanted.length === 0) return new Map();
+    const topics = [...(await this.cluster.learn(isPattern ? null : wanted))];
     const matching = topics.filter(
-      ([name, { isInternal }]) => typeof wanted !== 'function' || (!isInternal && wanted(name)),
+      ([name, { isInternal }]) => !isPattern || (!isInternal && wanted.matchesWhole(name)),
     );
     return new Map(matching.map(([name, { leaders }]) => [name, leaders.length]));
   }
