@@ -2,6 +2,7 @@ import { appendFileSync, renameSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { startChild } from '../test/support/child.ts';
 import { configText } from '../test/support/config-text.ts';
+import { inTime } from './patience.ts';
 
 type Value = string | number | boolean;
 /** A list gives the values that reloads go through. */
@@ -24,8 +25,11 @@ interface Places {
 
 /** A Millrace agent through all its lives, seen from outside: signals, its log and its metrics. */
 export class Agent {
+  /** The reason for which a start may fail at present. */
+  mayRefuse: RegExp | undefined;
   readonly #components: Components;
   #child: ReturnType<typeof startChild>;
+  #status: number | string | undefined;
 
   constructor(
     readonly name: string,
@@ -43,8 +47,8 @@ export class Agent {
     return this.#child.output;
   }
 
-  get hasEnded(): boolean {
-    return this.#child.process.exitCode !== null || this.#child.process.signalCode !== null;
+  get hasRefused(): boolean {
+    return this.#status === 1 && this.phase !== 'running' && Boolean(this.mayRefuse?.test(this.log));
   }
 
   /** From the moment at which it serves metrics until it has started, an agent opens and recovers its state. */
@@ -60,8 +64,25 @@ export class Agent {
       cwd: disk,
       env: { ...process.env, ...env },
     });
+    this.#status = undefined;
+    this.#child.exited.then((status) => {
+      this.#status = status;
+    });
     for (const stream of [this.#child.process.stdout, this.#child.process.stderr])
       stream.on('data', (text) => appendFileSync(this.#file('log'), text));
+  }
+
+  expectAlive(): void {
+    if (this.#status === undefined || this.hasRefused) return;
+    throw new Error(`${this.name} ended by itself (${this.#status}): ${this.log.slice(-500).trim()}`);
+  }
+
+  /** Resolves to how it ended, which is cleanly unless it is killed meanwhile. */
+  async stop(): Promise<number | string> {
+    this.expectAlive();
+    const status = await inTime(`${this.name} to stop`, this.signal('SIGTERM'));
+    if (status !== 0 && status !== 'SIGKILL') throw new Error(`the stop of ${this.name} ended with ${status}`);
+    return status;
   }
 
   /** Resolves to the exit status or the signal, once the process has ended. */

@@ -66,14 +66,13 @@ function hdfsFolder(trial: Trial, hdfs: PeerOf<'hdfs'>, name: string, text: (uri
     unfinished: async () => (await files()).filter(isUnfinished),
     read: async () => text((await files()).map((file) => `${hdfs.cluster.uri}${folder}/${file}`)),
   });
-  return { ...ROLLING, 'hdfs.path': hdfs.uri + folder };
+  return folder;
 }
 
 /** Read by Hadoop's shell, which unpacks them. */
-export function hdfsFiles(trial: Trial, hdfs: PeerOf<'hdfs'>, codec?: string): Keys {
+export function hdfsFiles(trial: Trial, hdfs: PeerOf<'hdfs'>, name: string, uri = hdfs.uri): Keys {
   const text = async (uris: string[]) => linesOf(await hdfs.cluster.run('dfs', '-text', ...uris));
-  const compressed = codec && { 'hdfs.fileType': 'CompressedStream', 'hdfs.codeC': codec };
-  return { ...hdfsFolder(trial, hdfs, codec ?? 'text', text), ...compressed };
+  return { ...ROLLING, 'hdfs.path': uri + hdfsFolder(trial, hdfs, name, text) };
 }
 
 /** Read by Parquet's Java library. */
@@ -90,7 +89,8 @@ export function parquetFiles(trial: Trial, hdfs: PeerOf<'hdfs'>): Keys {
     );
   };
   return {
-    ...hdfsFolder(trial, hdfs, 'parquet', records),
+    ...ROLLING,
+    'hdfs.path': hdfs.uri + hdfsFolder(trial, hdfs, 'parquet', records),
     'hdfs.fileType': 'Parquet',
     'records.format': 'delimited',
     'records.delimiter': '-',

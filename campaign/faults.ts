@@ -1,12 +1,16 @@
 /** What is done to a flow. Each fault finds its agent at work, and leaves every process running. */
 import { setTimeout as delay } from 'node:timers/promises';
 import type { Agent } from './agent.ts';
+import { inTime } from './patience.ts';
+import { exclusively } from './peers.ts';
 import type { Trial } from './trial.ts';
 
 type Fault = (trial: Trial, agent: Agent) => Promise<void>;
 
 /** As often a few milliseconds as a few hundred: commits are quick, and rolls are not. */
 const moment = ({ chance }: Trial): Promise<void> => delay(chance.below(2 ** (2 + chance.below(8))));
+
+const loaded: Fault = (trial, agent) => trial.until(`${agent.name} to load`, () => agent.phase !== 'loading', 5);
 
 const killUnderLoad: Fault = async (trial, agent) => {
   await trial.nextBurst();
@@ -24,7 +28,7 @@ const killInStartUp: Fault = async (trial, agent) => {
 const killInRecovery: Fault = async (trial, agent) => {
   await killUnderLoad(trial, agent);
   for (let left = 1 + trial.chance.below(2); left > 0; left--) {
-    await trial.until(`${agent.name} to load`, () => agent.phase !== 'loading', 5);
+    await loaded(trial, agent);
     await delay(trial.chance.below(200));
     await trial.kill(agent, 'in recovery');
   }
@@ -32,7 +36,7 @@ const killInRecovery: Fault = async (trial, agent) => {
 
 const killInStop: Fault = async (trial, agent) => {
   await trial.nextBurst();
-  const stopping = trial.stop(agent);
+  const stopping = agent.stop();
   await Promise.race([stopping, delay(trial.chance.below(30))]);
   agent.signal('SIGKILL');
   if ((await stopping) === 'SIGKILL') trial.noteKill(agent.role, agent.name, 'in a stop');
@@ -57,13 +61,17 @@ const killInReload: Fault = async (trial, agent) => {
   await trial.kill(agent, 'in a reload');
 };
 
-/** Lets an outage last a while. Half of the time the agent dies in it. */
+/** Lets an outage last a while. Half of the time the agent dies in it, and has to recover in it. */
 async function endure(trial: Trial, agent: Agent, end: () => unknown): Promise<void> {
-  await delay(200 + trial.chance.below(1000));
-  const dies = trial.chance.chance(0.5);
-  if (dies) await trial.kill(agent, 'in an outage', { restarts: false });
-  await end();
-  if (dies) agent.start();
+  try {
+    await delay(200 + trial.chance.below(1000));
+    if (trial.chance.chance(0.5)) return;
+    await trial.kill(agent, 'in an outage');
+    await loaded(trial, agent);
+    await delay(trial.chance.below(500));
+  } finally {
+    await end();
+  }
 }
 
 const cutConnections: Fault = async (trial, agent) => {
@@ -81,26 +89,35 @@ const loseReply: Fault = async (trial) => {
   if (isLost) trial.noteFault('lost replies', `port ${gate.target}`);
 };
 
+/** An agent that starts meanwhile may give up, if it says why. One that runs has to wait for room. */
 const fillDisk: Fault = async (trial, agent) => {
+  agent.mayRefuse = /no space left|ENOSPC|is full/i;
   trial.disk.fill(trial.chance.below(20_000));
   trial.noteFault('full disks', trial.disk.path);
   await endure(trial, agent, () => trial.disk.free());
+  await trial.until(`${agent.name} to start`, () => agent.phase === 'running' || agent.hasRefused);
+  if (agent.hasRefused) {
+    trial.noteFault('starts refused on a full disk', agent.name);
+    agent.start();
+  }
+  agent.mayRefuse = undefined;
 };
 
-const killServer: Fault = async (trial, agent) => {
-  const { peer } = trial;
-  const server = trial.chance.pick(peer.servers);
-  await trial.nextBurst();
-  while (peer.isDown) await delay(100);
-  peer.isDown = true;
-  try {
+const killServer: Fault = (trial, agent) =>
+  exclusively(trial.peer, async () => {
+    const { peer } = trial;
+    const server = trial.chance.pick(peer.servers);
+    await trial.atWork(agent);
+    await trial.nextBurst();
+    peer.isDown = true;
     await server.kill();
     trial.noteKill(server.kind, `${server.kind} ${peer.servers.indexOf(server) + 1}`, 'under load');
-    await endure(trial, agent, server.start);
-  } finally {
-    peer.isDown = false;
-  }
-};
+    await endure(trial, agent, async () => {
+      await inTime(`${server.kind} to start`, server.start()).finally(() => {
+        peer.isDown = false;
+      });
+    });
+  });
 
 /** Faults are dealt from a shuffled deck, so that a short run has every kind too. */
 export function shuffledDeck({ chance, gates, disk, peer }: Trial): Fault[] {

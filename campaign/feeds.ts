@@ -12,7 +12,7 @@ export interface Feed {
 }
 
 /** Lets a reload restart the source. */
-const RESTARTABLE = { interceptors: 'i1', 'interceptors.i1.type': 'static', 'interceptors.i1.value': ['a', 'b'] };
+const RESTARTABLE = { interceptors: 'i1', 'interceptors.i1.type': 'static', 'interceptors.i1.key': ['a', 'b'] };
 const ANSWER_MS = 10_000;
 
 const asLines = (events: string[]): string => `${events.join('\n')}\n`;
@@ -92,21 +92,22 @@ export function httpSender(trial: Trial): Keys {
   return { type: 'http', bind: '127.0.0.1', port, handler: 'ndjson', ...RESTARTABLE };
 }
 
-/** Kafka's own producer, with a stream for each partition. */
+/** Kafka's own producer, with a feed for each partition. It never retries, so the topic has no repeats. */
 export async function producedTopic(trial: Trial, kafka: PeerOf<'kafka'>): Promise<Keys> {
-  const chance = trial.newChance();
-  const streams = Array.from({ length: 3 }, () => trial.checker.newStream());
-  await kafka.create(trial.name, streams.length);
-  trial.feeds.push({
-    pauseMs: 300,
-    burst(count) {
-      const partition = chance.below(streams.length);
-      const records = (events: string[]) => events.map((value) => ({ value, partition }));
-      return trial.checker.handOut(streams[partition], count, (events) =>
-        kafka.java.produce(trial.name, records(events)),
-      );
-    },
-  });
+  const partitions = [0, 1];
+  await kafka.create(trial.name, partitions.length);
+  const settings = {
+    retries: 0,
+    'enable.idempotence': false,
+    'max.in.flight.requests.per.connection': 1,
+    'max.block.ms': ANSWER_MS,
+    'request.timeout.ms': ANSWER_MS / 2,
+    'delivery.timeout.ms': ANSWER_MS,
+  };
+  for (const partition of partitions) {
+    const recordOf = (value: string) => ({ value, partition });
+    acknowledged(trial, 500, (events) => kafka.java.produce(trial.name, events.map(recordOf), { settings }));
+  }
   return { type: 'kafka', 'kafka.topics': trial.name, ...RESTARTABLE };
 }
 

@@ -19,6 +19,7 @@ const segments = (dataDirs: string) => ({ dataDirs, maxFileSize: [300_000, 500_0
 const file = (folder = 'queue') => ({ type: 'file', ...segments(folder) });
 const spillable = { type: 'SPILLABLEMEMORY', memoryCapacity: 100, overflowTimeout: 0, ...segments('spilled') };
 const jdbc = { type: 'jdbc', 'driver.url': 'jdbc:sqlite:channel.db' };
+const gzip = { 'hdfs.fileType': 'CompressedStream', 'hdfs.codeC': 'gzip' };
 
 /** One source into each of the channels, with its sink if it has one. */
 function agent(source: Keys | undefined, ...branches: [channel: Keys, sink?: Keys][]): Components {
@@ -118,16 +119,20 @@ export const FLOWS: Record<string, Flow> = {
     const { sink, source } = await hop(trial);
     return {
       web: agent(rotatingLog(trial), [memory, sink]),
-      collector: agent(source, [memory, hdfsFiles(trial, hdfs)]),
+      collector: agent(source, [memory, hdfsFiles(trial, hdfs, 'text')]),
     };
   }),
 
   'hdfs-gzip': flow('hdfs', async (trial, hdfs) => ({
-    agent: agent(rotatingLog(trial), [file(), hdfsFiles(trial, hdfs, 'gzip')]),
+    agent: agent(rotatingLog(trial), [file(), { ...hdfsFiles(trial, hdfs, 'gzip'), ...gzip }]),
   })),
 
-  parquet: flow('hdfs', async (trial, hdfs) => ({
-    agent: agent(spooledFiles(trial), [memory, parquetFiles(trial, hdfs)]),
+  staged: flow('hdfs', async (trial, hdfs) => ({
+    agent: agent(
+      spooledFiles(trial),
+      [memory, parquetFiles(trial, hdfs)],
+      [memory, hdfsFiles(trial, hdfs, 'webhdfs', `webhdfs://${hdfs.cluster.httpAddress}`)],
+    ),
   })),
 
   'kafka-source': flow('kafka', async (trial, kafka) => ({

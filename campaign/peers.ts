@@ -18,9 +18,17 @@ export interface Peer {
   readonly gates: readonly Gate[];
   /** What agents need to find it. */
   readonly env?: NodeJS.ProcessEnv;
-  /** One server is killed at a time. */
   isDown?: boolean;
   stop(): Promise<unknown>;
+}
+
+const turns = new WeakMap<Peer, Promise<unknown>>();
+
+/** One server is down at a time, and none while a destination is read. */
+export function exclusively<T>(peer: Peer, work: () => Promise<T>): Promise<T> {
+  const turn = (turns.get(peer) ?? Promise.resolve()).then(work, work);
+  turns.set(peer, turn);
+  return turn;
 }
 
 const NODES = [1, 2];
@@ -57,7 +65,7 @@ async function kafka() {
       'listener.security.protocol.map': 'CONTROLLER:PLAINTEXT,PLAINTEXT:PLAINTEXT,GATED:PLAINTEXT',
       'offsets.topic.replication.factor': NODES.length,
       'group.min.session.timeout.ms': 1000,
-      'broker.session.timeout.ms': 4000,
+      'broker.session.timeout.ms': 6000,
       'broker.heartbeat.interval.ms': 1000,
     };
   };

@@ -1,10 +1,12 @@
 /** The half of the campaign with real processes. */
-import { mkdirSync, mkdtempSync, readdirSync, rmdirSync } from 'node:fs';
-import { join, resolve } from 'node:path';
+import { mkdirSync, mkdtempSync, readdirSync, rmdirSync, rmSync } from 'node:fs';
+import { dirname, join, resolve } from 'node:path';
 import { freePorts } from '../test/support/hdfs-cluster.ts';
 import { FLOWS } from './flows.ts';
 import { PEERS } from './peers.ts';
 import { Trial } from './trial.ts';
+
+const MUTANT_KILLS = 12;
 
 export interface Options {
   readonly flows: readonly string[];
@@ -19,7 +21,8 @@ export interface Options {
 
 /** One peer runs at a time, with all its flows side by side. `onEnd` hears of each flow as it ends. */
 export async function runReal(options: Options, onEnd: (trial: Trial) => void = () => {}): Promise<Trial[]> {
-  const { flows, kills, dir } = options;
+  const { flows, dir } = options;
+  const kills = Math.ceil(options.kills / flows.length);
   mkdirSync(dir, { recursive: true });
   const directory = mkdtempSync(join(resolve(dir), 'millrace-campaign-'));
   const trials: Trial[] = [];
@@ -30,9 +33,9 @@ export async function runReal(options: Options, onEnd: (trial: Trial) => void = 
     process.on('exit', peer.stop);
     let port = await freePorts();
     const run = async (name: string) => {
-      const trial = new Trial(name, { ...options, directory, peer, newPort: () => port++ });
+      const trial = new Trial(name, { ...options, kills, directory, peer, newPort: () => port++ });
       trials.push(trial);
-      await trial.run(FLOWS[name], Math.ceil(kills / flows.length));
+      await trial.run(FLOWS[name]);
       onEnd(trial);
     };
     await Promise.all(names.map(run));
@@ -42,4 +45,12 @@ export async function runReal(options: Options, onEnd: (trial: Trial) => void = 
   }
   if (readdirSync(directory).length === 0) rmdirSync(directory);
   return trials;
+}
+
+/** For a package that lacks its range check. Resolves to the checker's complaint of repeats, if it has one. */
+export async function huntRepeats(options: Omit<Options, 'flows' | 'kills'>): Promise<string | undefined> {
+  const [{ verdicts, failure, folder }] = await runReal({ ...options, flows: ['fan-out'], kills: MUTANT_KILLS });
+  if (![...verdicts.values()].some(({ repeated }) => repeated > 0)) return undefined;
+  rmSync(dirname(folder), { recursive: true });
+  return failure;
 }

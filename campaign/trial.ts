@@ -1,4 +1,4 @@
-import { appendFileSync, mkdirSync, rmSync, writeFileSync } from 'node:fs';
+import { appendFileSync, mkdirSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { setTimeout as delay } from 'node:timers/promises';
 import { crc32 } from 'node:zlib';
@@ -11,14 +11,13 @@ import { Disk } from './disk.ts';
 import { shuffledDeck } from './faults.ts';
 import type { Feed } from './feeds.ts';
 import type { Flow } from './flows.ts';
+import { judge } from './judgement.ts';
+import { inTime, PATIENCE_MS, tooLate } from './patience.ts';
 import type { Gate, Peer } from './peers.ts';
-
-/** Longer than the 30 heartbeats for which HDFS may leave a recovery with a dead DataNode. */
-const PATIENCE_MS = 90_000;
-const QUIET_MS = 1000;
 
 export interface Setting {
   readonly seed: number;
+  readonly kills: number;
   /** Events a second, from each feed. */
   readonly rate: number;
   readonly root: string;
@@ -42,7 +41,7 @@ export class Trial {
   readonly faults: string[] = [];
   readonly verdicts = new Map<Destination, Verdict>();
   failure: string | undefined;
-  #agents: Agent[] = [];
+  agents: Agent[] = [];
   #feeding: Promise<void>[] = [];
   #isFeeding = true;
   #onBurst = () => {};
@@ -72,18 +71,18 @@ export class Trial {
     return gate;
   }
 
-  async run(flow: Flow, kills: number): Promise<void> {
+  async run(flow: Flow): Promise<void> {
     const abandon = () => this.#cleanUp();
     process.on('exit', abandon);
     try {
       await this.#begin(flow);
-      await this.#inflictFaults(kills);
+      await this.#inflictFaults();
       await this.#finish();
     } catch (error) {
       this.failure ??= (error as Error).message;
     }
     this.#isFeeding = false;
-    await Promise.all([...this.#feeding, ...this.#agents.map((agent) => agent.signal('SIGKILL'))]);
+    await Promise.all([...this.#feeding, ...this.agents.map((agent) => agent.signal('SIGKILL'))]);
     process.off('exit', abandon);
     this.#cleanUp();
   }
@@ -93,32 +92,31 @@ export class Trial {
     const burst = new Promise<void>((resolve) => {
       this.#onBurst = resolve;
     });
-    await Promise.race([burst, delay(PATIENCE_MS, undefined, { ref: false })]);
+    await inTime('a feed', burst);
   }
 
   /** Fails if that takes too long while all servers are up, or if an agent ends by itself. */
   async until(what: string, holds: () => boolean | Promise<boolean>, pauseMs = 50): Promise<void> {
     for (let since = Date.now(); !(await holds()); await delay(pauseMs)) {
       if (this.failure) throw new Error(this.failure);
-      for (const agent of this.#agents) expectAlive(agent);
+      for (const agent of this.agents) agent.expectAlive();
       if (this.peer.isDown) since = Date.now();
-      if (Date.now() - since > PATIENCE_MS) throw new Error(`waited ${PATIENCE_MS / 1000} s for ${what}`);
+      if (Date.now() - since > PATIENCE_MS) throw tooLate(what);
     }
   }
 
-  async kill(agent: Agent, moment: string, { restarts = true } = {}): Promise<void> {
-    expectAlive(agent);
-    await agent.signal('SIGKILL');
-    this.noteKill(agent.role, agent.name, moment);
-    if (restarts) agent.start();
+  /** The kill of an idle agent proves little, and would hide a hang: each of its sinks must deliver first. */
+  async atWork(agent: Agent): Promise<void> {
+    const before = await agent.delivered();
+    const hasMoved = async () => (await agent.delivered()).every((count, sink) => count > before[sink]);
+    await this.until(`${agent.name} to deliver`, hasMoved);
   }
 
-  /** Resolves to how it ended, which is cleanly unless it is killed meanwhile. */
-  async stop(agent: Agent): Promise<number | string> {
-    expectAlive(agent);
-    const status = await Promise.race([agent.signal('SIGTERM'), delay(PATIENCE_MS, 'a hang', { ref: false })]);
-    if (status !== 0 && status !== 'SIGKILL') throw new Error(`the stop of ${agent.name} ended with ${status}`);
-    return status;
+  async kill(agent: Agent, moment: string): Promise<void> {
+    agent.expectAlive();
+    await agent.signal('SIGKILL');
+    this.noteKill(agent.role, agent.name, moment);
+    agent.start();
   }
 
   noteKill(victim: string, name: string, moment: string): void {
@@ -137,10 +135,10 @@ export class Trial {
 
   async #begin(flow: Flow): Promise<void> {
     const places = { root: this.setting.root, folder: this.folder, disk: this.disk.path, env: this.peer.env };
-    this.#agents = Object.entries(await flow.agents(this, this.peer)).map(
+    this.agents = Object.entries(await flow.agents(this, this.peer)).map(
       ([name, components]) => new Agent(name, name.startsWith('collector') ? 'collector' : 'agent', components, places),
     );
-    for (const agent of this.#agents) agent.start();
+    for (const agent of this.agents) agent.start();
     this.#feeding = this.feeds.map((feed) =>
       this.#feed(feed, this.newChance()).catch((error) => {
         this.failure ??= `a feed failed: ${error.message}`;
@@ -156,72 +154,26 @@ export class Trial {
     }
   }
 
-  async #inflictFaults(kills: number): Promise<void> {
-    for (let deck = []; this.kills.length < kills; ) {
+  async #inflictFaults(): Promise<void> {
+    for (let deck = []; this.kills.length < this.setting.kills; ) {
       if (deck.length === 0) deck = shuffledDeck(this);
-      const agent = this.chance.pick(this.#agents);
-      await this.#atWork(agent);
+      const agent = this.chance.pick(this.agents);
+      await this.atWork(agent);
       await deck.pop()(this, agent);
     }
   }
 
-  /** The kill of an idle agent proves little, and would hide a hang: each of its sinks must deliver first. */
-  async #atWork(agent: Agent): Promise<void> {
-    const before = await agent.delivered();
-    const hasMoved = async () => (await agent.delivered()).every((count, sink) => count > before[sink]);
-    await this.until(`${agent.name} to deliver`, hasMoved);
-  }
-
-  /** Everything has to arrive without the help of a stop, and is judged again after one. */
   async #finish(): Promise<void> {
-    for (const agent of this.#agents) await this.#atWork(agent);
+    for (const agent of this.agents) await this.atWork(agent);
     this.#isFeeding = false;
     await Promise.all(this.#feeding);
-    let late: Error | undefined;
-    await this.until('the last events', async () => (await this.#isQuiet()) && (await this.#hasArrived())).catch(
-      (error) => {
-        late = error;
-      },
-    );
-    for (const agent of this.#agents) await this.stop(agent);
-    const breaches = [];
-    for (const destination of this.destinations) {
-      const events = await destination.read();
-      const verdict = this.checker.judge(events, destination.guarantee);
-      const unfinished = ((await destination.unfinished?.()) ?? []).map((file) => `${file} is not published`);
-      this.verdicts.set(destination, verdict);
-      breaches.push(...[...verdict.breaches, ...unfinished].map((breach) => `${destination.name}: ${breach}`));
-      if (verdict.breaches.length > 0) writeFileSync(join(this.folder, `${destination.name}.found`), events.join('\n'));
-    }
-    if (late) breaches.push(late.message);
-    if (breaches.length > 0) throw new Error(breaches.join('; '));
-  }
-
-  async #isQuiet(): Promise<boolean> {
-    const counts = async () => `${await Promise.all(this.#agents.map((agent) => agent.delivered()))}`;
-    const before = await counts();
-    await delay(QUIET_MS);
-    return !this.peer.isDown && before === (await counts());
-  }
-
-  async #hasArrived(): Promise<boolean> {
-    for (const { unfinished, read, guarantee } of this.destinations) {
-      if ((await unfinished?.())?.length) return false;
-      // A file may be renamed under the reader.
-      const events = await read().catch(() => []);
-      if (this.checker.judge(events, guarantee).lost > 0) return false;
-    }
-    return true;
+    await judge(this);
   }
 
   #cleanUp(): void {
-    for (const agent of this.#agents) agent.signal('SIGKILL');
+    for (const agent of this.agents) agent.signal('SIGKILL');
     for (const gate of this.gates) if (!this.peer.gates.includes(gate)) gate.stop();
     this.disk.unmount({ keepsFiles: this.failure !== undefined });
     if (this.failure === undefined) rmSync(this.folder, { recursive: true, force: true, maxRetries: 3 });
   }
-}
-
-function expectAlive(agent: Agent): void {
-  if (agent.hasEnded) throw new Error(`${agent.name} ended by itself: ${agent.log.slice(-500).trim()}`);
 }
