@@ -25,7 +25,8 @@ export function checksumText({ low, high }: Checksum): string {
   return [high, low].map((half) => (half >>> 0).toString(16).padStart(8, '0')).join('');
 }
 
-export function checksumOf({ columns, count, bytes, starts, ends }: Rows): Checksum {
+/** `ofEachRow` gets the two halves of each row's own. */
+export function checksumOf({ columns, count, bytes, starts, ends }: Rows, ofEachRow?: Int32Array): Checksum {
   const readers = columns.map(({ type }) => readerOf(type));
   const hasFraction = columns.map(({ type }) => WITH_FRACTION.has(type.kind));
   let lowSum = 0;
@@ -48,6 +49,10 @@ export function checksumOf({ columns, count, bytes, starts, ends }: Rows): Check
         low = Math.imul(low ^ item, 0x9e37_79b1) ^ (high >>> 15);
         high = Math.imul(high ^ item, 0x85eb_ca6b) ^ (low >>> 13);
       }
+    }
+    if (ofEachRow) {
+      ofEachRow[2 * row] = low;
+      ofEachRow[2 * row + 1] = high;
     }
     lowSum = (lowSum + low) | 0;
     highSum = (highSum + high) | 0;

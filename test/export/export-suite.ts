@@ -30,6 +30,26 @@ export function exportSuite(databaseOf) {
     expect(await stored()).toEqual(range(10, (id) => [`${id}`, '1']));
   });
 
+  it('does not validate an update in which one record has two rows and another none', async () => {
+    const { send } = await itemsIn(databaseOf(), '(id int, name varchar(40))');
+    await send({ a: '1,a\n1,b\n' });
+    await expect(send({ a: '1,c\n2,d\n' }, '--update-key', 'id', '--validate')).rejects.toThrow('1 key(s) have no row');
+  });
+
+  it('prints the result of a query, an empty one too', async () => {
+    const database = databaseOf();
+    const { send } = await itemsIn(database);
+    await send({ a: lines(20_000, (id) => `${id},é${id},null`) });
+    const printed = async (sql) => (await tool(['eval', ...database.flags, '-e', sql])).printed;
+    const all = await printed('SELECT * FROM item ORDER BY id;');
+    expect([all.length, all.at(-2)]).toEqual([
+      20_004,
+      expect.stringMatching(/^\| 19999 +\| é19999 +\| \(null\) +\| $/),
+    ]);
+    expect(await printed('SELECT * FROM item WHERE id < 0')).toEqual([...all.slice(0, 3), all[0]]);
+    await expect(printed('SELECT missing FROM item')).rejects.toThrow('missing');
+  });
+
   it('updates, upserts, and validates', async () => {
     const { send, stored } = await itemsIn(databaseOf());
     await send({ a: '0,first,0.5\n' });
@@ -39,7 +59,9 @@ export function exportSuite(databaseOf) {
     await expect(send(...news, '--validate')).rejects.toThrow('8 records matched 6 rows');
     expect((await send(...news)).log).toContain('8 records matched only 6 rows');
     expect((await stored('name')).join()).toBe('first,old,old,old,new,new,new,new,new,new');
-    await send(...news, '--update-mode', 'allowinsert');
+    expect((await send(...news, '--update-mode', 'allowinsert', '--validate')).log).toContain(
+      'validated: the rows of 8 of 8 keys, in 2 of 2 columns',
+    );
     expect((await stored()).slice(9).map((row) => row.with(2, row[2] && Number(row[2])))).toEqual([
       ['9', 'new', 1.5],
       ['10', 'new', null],

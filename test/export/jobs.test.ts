@@ -1,10 +1,11 @@
-import { existsSync, mkdirSync, readdirSync, readFileSync, statSync, writeFileSync } from 'node:fs';
+import { existsSync, mkdirSync, readdirSync, readFileSync, rmSync, statSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { pathToFileURL } from 'node:url';
 import { describe, expect, it } from 'vitest';
 import { systemClock } from '../../src/core/clock.ts';
 import { localDisk } from '../../src/core/local-disk.ts';
 import { nextRun } from '../../src/jobs/saved/timetable.ts';
+import { millrace } from '../support/agents.ts';
 import { projectPath, runChild } from '../support/child.ts';
 import { startWithDashboard } from '../support/dashboard.ts';
 import { filesBelow, linesBelow } from '../support/output.ts';
@@ -140,6 +141,16 @@ describe('job', () => {
     expect((await job(['--show', 'sales'])).printed.join('\n')).toMatch(/succeeded\n.*failed {2}.*refused/);
   });
 
+  it('keeps the meaning of a relative path when the folder that it was created in is gone', async () => {
+    const { out, state, importing } = await shop();
+    const [home, elsewhere] = [scratchDirectory(), scratchDirectory()];
+    const job = (cwd, ...words) => millrace(['job', '--state-dir', state, ...words.map(String)], { cwd });
+    await job(home, '--create', 'sales', '--', ...importing.with(importing.indexOf(out), 'relative'));
+    rmSync(home, { recursive: true });
+    await job(elsewhere, '--exec', 'sales');
+    expect(linesBelow(join(home, 'relative'))).toEqual(['1', '2']);
+  });
+
   it('stores no password unless it is told to, and shows none', async () => {
     const { state, job } = await shop();
     const listing = [
@@ -216,7 +227,7 @@ describe('a schedule', () => {
 
   it('is run by the agent, whose dashboard has the history', async () => {
     const { database, directory, out, job, importing } = await shop();
-    await job(['--create', 'sales', '--', ...importing]);
+    await job(['--create', 'sales', '--', ...importing, '--fields-terminated-by', ';;']);
     await job([
       '--create',
       'report',
@@ -241,6 +252,7 @@ describe('a schedule', () => {
     expect(await get('jobs')).toMatchObject([{ after: 'sales' }, { lastValue: '2', runs: [{ rows: 2 }] }]);
     expect(linesBelow(out)).toEqual(['1', '2']);
     expect(await agent.stop()).toBe(0);
+    expect(agent.output).toMatch(/WARN +\[job sales\] --fields-terminated-by takes one character/);
     expect(agent.output).toMatch(/job report.*failed: .*no such table: absent/);
   });
 });

@@ -78,7 +78,11 @@ export function roundTripSuite(kind, databaseOf) {
         await connection.query('DELETE FROM twin');
         const mode = (seed + index) % 3;
         if (mode === 2) await connection.query('INSERT INTO twin (id) SELECT id FROM original');
-        const modes = [['--validate'], ['--update-key', 'id', '--update-mode', 'allowinsert'], ['--update-key', 'id']];
+        const modes = [
+          ['--validate'],
+          ['--update-key', 'id', '--update-mode', 'allowinsert'],
+          ['--update-key', 'id', '--validate'],
+        ];
         await tool(['export', ...database.flags, '--table', 'twin', '--export-dir', folder, ...shared, ...modes[mode]]);
         expect(await contentOf('twin'), way).toEqual(original);
       }

@@ -91,6 +91,13 @@ describe('export', () => {
     await query(database, 'CREATE TRIGGER shout AFTER INSERT ON item BEGIN UPDATE item SET name = upper(name); END');
     await expect(send({ a: '1,a,2\n' }, '--validate')).rejects.toThrow('the values of name read back differently');
     expect(await stored()).toEqual([]);
+
+    await send({ a: '1,A,2\n2,B,2\n' });
+    await query(database, 'CREATE TRIGGER cap AFTER UPDATE ON item BEGIN UPDATE item SET price = min(price, 5); END');
+    const update = (text) => send({ a: text }, '--update-key', 'id', '--validate');
+    await expect(update('1,A,3\n2,B,6\n')).rejects.toThrow('1 row(s) read back differently');
+    expect((await update('1,A,9\n1,A,4.0\n')).log).toContain('the rows of 1 of 1 keys');
+    expect(await stored('price')).toEqual([['4'], ['2']]);
   });
 });
 
@@ -109,6 +116,7 @@ it('evaluates a statement, and lists tables and databases', async () => {
     '| 0 | (null) | ',
     rule,
   ]);
+  expect((await tool(['eval', ...flags, '-e', "SELECT x'00ff'"])).printed[3]).toMatch(/^\| 0x00ff /);
   expect((await tool(['list-tables', ...flags])).printed).toEqual(['t']);
   expect((await tool(['list-databases', ...flags])).printed).toEqual(['main']);
 });

@@ -1,5 +1,6 @@
 /** Values as the `toString` of their Java classes has them, which is how Sqoop writes them. */
 import type { ColumnType } from '../../core/table.ts';
+import { javaDouble } from '../java/number-text.ts';
 import { POWERS_OF_TEN, readBoolean, readDouble } from '../table/numbers.ts';
 import { WHOLE_SECONDS_BYTES } from '../table/times.ts';
 
@@ -98,14 +99,14 @@ const putDouble: TextForm = (bytes, start, end, output, at) => {
   const after = putPlain(bytes, start, end, output, at);
   if (after >= 0) return after;
   if (!readDouble(bytes, start, end, words, 0)) return copy(bytes, start, end, output, at);
-  return at + output.write(javaNumber(double[0]!), at, 'latin1');
+  return at + output.write(javaDouble(double[0]!), at, 'latin1');
 };
 
 const putFloat: TextForm = (bytes, start, end, output, at) => {
   if (end - start <= FLOAT_DIGITS + 1 || !readDouble(bytes, start, end, words, 0)) {
     return putDouble(bytes, start, end, output, at);
   }
-  return at + output.write(javaNumber(shortestFloat(Math.fround(double[0]!))), at, 'latin1');
+  return at + output.write(javaDouble(shortestFloat(Math.fround(double[0]!))), at, 'latin1');
 };
 
 /** The double of the fewest digits that is this float. */
@@ -117,15 +118,6 @@ function shortestFloat(value: number): number {
     if (Math.fround(rounded) === value) return rounded;
   }
   return value;
-}
-
-function javaNumber(value: number): string {
-  if (!Number.isFinite(value)) return String(value);
-  if (value === 0) return Object.is(value, -0) ? '-0.0' : '0.0';
-  const size = Math.abs(value);
-  if (size >= 1e-3 && size < 1e7) return Number.isInteger(value) ? `${value}.0` : String(value);
-  const [digits = '', exponent] = value.toExponential().split('e');
-  return `${digits.includes('.') ? digits : `${digits}.0`}E${Number(exponent)}`;
 }
 
 const FORMS: Partial<Record<ColumnType['kind'], TextForm>> = {

@@ -24,13 +24,12 @@ export async function load(job: Load, context: JobContext): Promise<number> {
   const { connection, writer, validates } = job;
   let isCommitting = false;
   try {
-    const validation = validates ? new (await import('./validation.ts')).Validation(job) : undefined;
     return await inTransaction(connection, async () => {
-      await validation?.begin();
+      const validation = validates ? await (await import('./validation.ts')).beginValidation(job) : undefined;
       const { rows, matched } = await writeAll(job, validation, context);
       if (matched < rows && job.operation === 'update')
         context.log.warn(`${rows} records matched only ${matched} rows`);
-      if (validation) context.log.info(await validation.finish(rows, matched));
+      if (validation) context.log.info(`Data successfully validated: ${await validation.finish(rows, matched)}`);
       isCommitting = true;
       return rows;
     });

@@ -4,6 +4,7 @@ import type { Connection, SqlColumn } from '../../db/connection.ts';
 import { DatabaseError } from '../../db/errors.ts';
 import { askBothWays, type IsOpen, waitWhile, watchPostgresWriters } from '../../db/late-commits.ts';
 import { isBareNumber, isNumeric, quoteTable } from '../../db/sql.ts';
+import { DATE_BYTES, WHOLE_SECONDS_BYTES } from '../../formats/table/times.ts';
 import type { JobContext } from '../sqoop/tool.ts';
 import type { ImportArguments } from './flags.ts';
 import type { Key, Source } from './source.ts';
@@ -70,17 +71,31 @@ export async function planIncrement(
     await waitWhile(await watchWriters(connection, source, column, conditions), context);
     return { conditions, lastValue: greatest };
   }
-  const now = await cutOff(connection, column.type, checkpoint !== undefined);
-  if (hasLast && SORTABLE_MOMENT.test(last) && now <= last) return { conditions: undefined, lastValue: last };
-  return { conditions: [...after, compared('<', now)], lastValue: now };
+  const now = await sessionTime(connection, column.type);
+  // Only a saved job is sure to go on from a bound that lies further back. Others may reckon their own last value.
+  const settled = checkpoint && (await beforeOpenTransactions(connection, column.type, now));
+  // A row that changes later in this second, or on this day, has to stay above the bound.
+  const bound = (settled ?? now).slice(0, column.type.kind === 'date' ? DATE_BYTES : WHOLE_SECONDS_BYTES);
+  if (hasLast && SORTABLE_MOMENT.test(last) && bound <= last) return { conditions: undefined, lastValue: last };
+  const conditions = [...after, compared('<', bound)];
+  if (!settled) {
+    // An update may move a row's time on without leaving the range.
+    const measure = `COALESCE(SUM(TO_SECONDS(${outside})), 0)`;
+    await waitWhile(await watchWriters(connection, source, column, conditions, measure), context);
+  }
+  return { conditions, lastValue: bound };
 }
 
-/** The next import begins above the greatest value, so it would not make up for a lower row that commits late. */
+/**
+ * The next import begins at this one's bound, so it would not make up for a lower row that commits late. In MySQL,
+ * such a row shows as a rise of `measure`.
+ */
 async function watchWriters(
   connection: Connection,
   source: Source,
   column: SqlColumn,
   conditions: readonly string[],
+  measure = 'COUNT(*)',
 ): Promise<IsOpen> {
   const { dialect } = connection;
   if (dialect.kind === 'sqlite') return async () => false;
@@ -88,8 +103,8 @@ async function watchWriters(
     return watchPostgresWriters(connection, source.table && quoteTable(dialect, source.table), column);
   // Not for any difference: in a range that may be the whole table, some row may always be being deleted.
   return async () => {
-    const { committed, written } = await askBothWays(connection, source.summary('COUNT(*)', conditions));
-    return Number(written[0]) > Number(committed[0]);
+    const { committed, written } = await askBothWays(connection, source.summary(measure, conditions));
+    return BigInt(written[0]!) > BigInt(committed[0]!);
   };
 }
 
@@ -102,30 +117,33 @@ async function checkKey(connection: Connection, source: Source, written: string)
   return { ...key, column: { ...key.column, type: { kind: 'decimal' }, declared: 'filled with numbers' } };
 }
 
-/**
- * The session's own clock, rounded down to what the column can tell apart: a row that changes later in this second, or
- * on this day, has to stay above it. A saved job also stays behind the writers that have not committed.
- */
-async function cutOff(connection: Connection, { kind }: ColumnType, awaitsWriters: boolean): Promise<string> {
-  const first = async (sql: string): Promise<string> => String((await connection.query(sql)).rows[0]![0]);
-  let now: string;
-  if (connection.dialect.kind === 'sqlite') now = await first("SELECT datetime('now')");
-  else if (connection.dialect.kind === 'postgresql') {
-    const oldest =
-      'SELECT min(xact_start) FROM pg_stat_activity WHERE backend_xid IS NOT NULL AND datname = current_database()';
-    const moment = awaitsWriters ? `LEAST(now(), (${oldest}))` : 'now()';
-    now = await first(`SELECT date_trunc('second', ${moment})${kind === 'instant' ? '' : '::timestamp'}`);
-  } else {
-    now = await first('SELECT NOW()');
-    const oldest = `SELECT LEAST('${now}', COALESCE(CONVERT_TZ(MIN(trx_started), 'SYSTEM', @@time_zone), '${now}'))
-      FROM information_schema.innodb_trx WHERE trx_rows_modified > 0`;
-    // Only a user with the PROCESS privilege may look.
-    if (awaitsWriters) now = await first(oldest).catch((error: unknown) => unlessRefused(error, now));
-  }
-  return now.slice(0, kind === 'date' ? '2020-01-02'.length : '2020-01-02 03:04:05'.length);
+async function firstValue(connection: Connection, sql: string): Promise<string | undefined> {
+  return (await connection.query(sql)).rows[0]?.[0]?.toString();
 }
 
-function unlessRefused(error: unknown, fallback: string): string {
-  if (error instanceof DatabaseError && error.fault === 'request') return fallback;
-  throw error;
+const postgresTime = (moment: string, { kind }: ColumnType): string =>
+  `SELECT date_trunc('second', ${moment})${kind === 'instant' ? '' : '::timestamp'}`;
+
+async function sessionTime(connection: Connection, type: ColumnType): Promise<string> {
+  const queries = { sqlite: "SELECT datetime('now')", postgresql: postgresTime('now()', type), mysql: 'SELECT NOW()' };
+  return (await firstValue(connection, queries[connection.dialect.kind]))!;
+}
+
+/** The latest time before which no open transaction can write one. `undefined` if the login cannot see them all. */
+async function beforeOpenTransactions(connection: Connection, type: ColumnType, now: string) {
+  const queries = {
+    sqlite: `SELECT '${now}'`,
+    // `now()` is when a transaction began, so one that has only read so far counts too.
+    postgresql: `${postgresTime('LEAST(now(), min(xact_start))', type)} FROM pg_stat_activity
+      WHERE datname = current_database() AND usesysid IS NOT NULL
+        AND (backend_xid IS NOT NULL OR application_name NOT IN ('pg_dump', 'millrace'))
+      HAVING count(*) = count(state) AND NOT pg_is_in_recovery()`,
+    mysql: `SELECT LEAST('${now}', COALESCE(CONVERT_TZ(MIN(trx_started), 'SYSTEM', @@time_zone), '${now}'))
+      FROM information_schema.innodb_trx WHERE trx_rows_modified > 0`,
+  };
+  return firstValue(connection, queries[connection.dialect.kind]).catch((error: unknown) => {
+    // In MySQL, only a user with the PROCESS privilege may look.
+    if (error instanceof DatabaseError && error.fault === 'request') return undefined;
+    throw error;
+  });
 }

@@ -5,7 +5,7 @@ import { openFileSystem } from '../../storage/open-file-system.ts';
 import type { Folder } from './folder.ts';
 import type { Job } from './job.ts';
 import type { Tally } from './part-reading.ts';
-import { mendReplacement, PUBLICATION_VERSION, putInPlace, SUCCESS } from './publication.ts';
+import { mendReplacement, putInPlace } from './publication.ts';
 import { keptPrefix, Staging, sweep } from './staging.ts';
 import { writeParts } from './write-parts.ts';
 
@@ -31,20 +31,12 @@ export async function importIntoFiles(job: Job, folder: Folder): Promise<Tally> 
     if (exists && folder.placement === 'merge') {
       staging = await (await import('./read-back.ts')).merge(job, folder, staging, path, stage());
     }
-    if (placement !== 'append') await (await fileSystem.create(staging.add(SUCCESS))).close();
+    if (placement !== 'append') await staging.markSuccess();
 
     job.context.interrupted().throwIfAborted();
     const target = await settledPath(job, folder, fileSystem, path, exists);
     if (job.context.checkpoint) await staging.keep(kept);
-    const { uri: root } = fileSystem;
-    const publication = {
-      version: PUBLICATION_VERSION,
-      root,
-      staging: staging.folder,
-      files: staging.files,
-      target,
-      placement,
-    };
+    const publication = staging.publicationAt(target, placement);
     if (job.context.checkpoint) {
       // Whatever fails from here on, the job may have recorded it, and will then finish it.
       stagings.pop();

@@ -121,10 +121,15 @@ async function upload(fileSystem: FileSystem, publication: Publication): Promise
       else throw new FatalError(`the staged file for ${fileSystem.uri}${finalPath} is gone`);
     }
   }
-  if (placement === 'replace' && moves.length > 0) {
-    await fileSystem.remove(posix.join(target, SUCCESS));
-    const old = (await unlessMissing(fileSystem.list(target))) ?? [];
-    for (const { path } of old) if (!uploaded.has(path)) await removeTree(fileSystem, path);
+  const isReplacing = placement === 'replace' && moves.length > 0;
+  if (isReplacing) await fileSystem.remove(posix.join(target, SUCCESS));
+  const listed = isReplacing ? ((await unlessMissing(fileSystem.list(target))) ?? []) : [];
+  const old = new Set(listed.map(({ path }) => path).filter((path) => !uploaded.has(path)));
+  for (const [path, finalPath] of moves) {
+    // An old file stays until its name is needed or all new ones are there: it may be the only copy of merged rows.
+    for (const each of posix.basename(path) === SUCCESS ? [...old] : [finalPath]) {
+      if (old.delete(each)) await removeTree(fileSystem, each);
+    }
+    await fileSystem.publish(path, finalPath);
   }
-  for (const [path, finalPath] of moves) await fileSystem.publish(path, finalPath);
 }

@@ -1,7 +1,9 @@
 /** The two steps that read an import's files again, while they are still hidden. */
+import { posix } from 'node:path';
 import { FatalError } from '../../core/errors.ts';
 import type { Column } from '../../core/table.ts';
 import { findColumn } from '../../db/sql.ts';
+import { StagedFileSystem } from '../../storage/staging/staged-file-system.ts';
 import { addChecksums, checksumOf, checksumText, NO_ROWS } from '../checksum.ts';
 import { mergeFolders } from '../merge/merge.ts';
 import { SQOOP_LAYOUT } from '../sqoop/text-flags.ts';
@@ -45,7 +47,11 @@ export async function merge(job: Job, folder: Folder, newer: Staging, path: stri
       columns: namedAsStored(folder),
       format,
     },
-    (name) => fileSystem.create(merged.add(name)),
+    async (name) => {
+      // An object store must keep the old file until it has the new one.
+      const isTaken = fileSystem instanceof StagedFileSystem && (await fileSystem.status(posix.join(path, name)));
+      return fileSystem.create(merged.add(isTaken ? name.replace('00000', '00001') : name));
+    },
     job.context,
   );
   return merged;

@@ -10,7 +10,7 @@ import { hasCode, unlessMissing } from '../../core/errors.ts';
 import type { FileSystem } from '../../storage/file-system.ts';
 import { removeTree } from '../../storage/remove-tree.ts';
 import { StagedFileSystem } from '../../storage/staging/staged-file-system.ts';
-import { undoAppend } from './publication.ts';
+import { type Placement, PUBLICATION_VERSION, type Publication, SUCCESS, undoAppend } from './publication.ts';
 
 const digestOf = (text: string): string => createHash('sha256').update(text).digest('hex');
 const MACHINE = digestOf(hostname()).slice(0, 8);
@@ -40,6 +40,16 @@ export class Staging {
 
   get paths(): string[] {
     return this.files.map((name) => posix.join(this.folder, name));
+  }
+
+  /** Adds the file that is the last to show. */
+  async markSuccess(): Promise<void> {
+    await (await this.fileSystem.create(this.add(SUCCESS))).close();
+  }
+
+  publicationAt(target: string, placement: Placement): Publication {
+    const { fileSystem, folder, files } = this;
+    return { version: PUBLICATION_VERSION, root: fileSystem.uri, staging: folder, files, target, placement };
   }
 
   /** From now on no other import takes it for abandoned. */

@@ -4,10 +4,10 @@ import { CellError } from '../../formats/sqoop/cell-error.ts';
 import { extensionOf, openPartWriter, type PartFormat } from '../../formats/sqoop/part-format.ts';
 import { ByteWriter } from '../../protocols/rpc/byte-writer.ts';
 import type { OutputFile } from '../../storage/file-system.ts';
+import { KeyIndex } from '../key-index.ts';
 import { SQOOP_LAYOUT } from '../sqoop/text-flags.ts';
 import type { JobContext } from '../sqoop/tool.ts';
 import type { TableFolder } from '../table-input/folder.ts';
-import { KeyIndex } from './key-index.ts';
 
 export interface Merge {
   readonly newer: TableFolder;

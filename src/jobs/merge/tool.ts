@@ -8,7 +8,7 @@ import type { TextLayout } from '../../formats/delimited/layout.ts';
 import type { HadoopCodecName, PartFormat } from '../../formats/sqoop/part-format.ts';
 import type { FileSystem } from '../../storage/file-system.ts';
 import { openFileSystem } from '../../storage/open-file-system.ts';
-import { PUBLICATION_VERSION, putInPlace, SUCCESS } from '../import/publication.ts';
+import { putInPlace } from '../import/publication.ts';
 import { Staging, sweep } from '../import/staging.ts';
 import type { Arguments, Flags } from '../sqoop/arguments.ts';
 import { addressOf, CONNECTION_FLAGS, schemaOf } from '../sqoop/connection-flags.ts';
@@ -73,9 +73,8 @@ async function mergeInto(fileSystem: FileSystem, target: string, merge: Merge, c
   const staging = new Staging(fileSystem, posix.dirname(target));
   try {
     const rows = await mergeFolders(merge, (name) => fileSystem.create(staging.add(name)), context);
-    await (await fileSystem.create(staging.add(SUCCESS))).close();
-    const staged = { root: fileSystem.uri, staging: staging.folder, files: staging.files };
-    await putInPlace(fileSystem, { version: PUBLICATION_VERSION, ...staged, target, placement: 'create' });
+    await staging.markSuccess();
+    await putInPlace(fileSystem, staging.publicationAt(target, 'create'));
     return rows;
   } finally {
     await staging.discard();

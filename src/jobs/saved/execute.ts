@@ -1,4 +1,3 @@
-import { existsSync } from 'node:fs';
 import { FatalError, messageOf } from '../../core/errors.ts';
 import type { Json } from '../../core/json.ts';
 import { type Checkpoint, InDoubtError, type JobContext, type Outcome, withSettings } from '../sqoop/tool.ts';
@@ -48,8 +47,9 @@ export async function execute(
     prepare: ({ lastValue = job.lastValue, publication }) => save({ lastValue, publication }),
   };
   try {
-    if (existsSync(job.directory)) process.chdir(job.directory);
-    else context.log.warn(`${job.directory} is gone, so relative paths start from ${process.cwd()}`);
+    // From anywhere else, a relative path would send this run's files to another folder than the earlier ones.
+    await outer.disk.makeDirectory(job.directory);
+    process.chdir(job.directory);
     if (job.publication !== undefined) {
       await finishPublication(job.publication, withSettings(context, given.settings));
       // That was all that the failed attempt had left to do. An import that is not incremental would add its rows again.

@@ -1,4 +1,5 @@
 import { type ChildProcess, spawn } from 'node:child_process';
+import { createInterface } from 'node:readline';
 import { fileURLToPath } from 'node:url';
 import { Condition } from '../../core/async.ts';
 import { finishesWithin } from '../../core/clock.ts';
@@ -13,7 +14,8 @@ const LOOK_MS = 5_000;
 /** For a run that ended before it could record itself, and so is still due. */
 const PAUSE_MS = 30_000;
 const MOST_AT_ONCE = 4;
-const KEPT_OUTPUT = 2_000;
+/** In the log of a run. */
+const WARNING = /^\S+ WARN +\[.*?\] (.*)/;
 
 /** Runs saved jobs when they are due, each as a process of its own, so that none can slow or end the agent's flows. */
 export class Scheduler {
@@ -75,14 +77,18 @@ export class Scheduler {
     const child = spawn(process.execPath, args, { env, stdio: ['ignore', 'ignore', 'pipe'] });
     this.#children.set(name, child);
     log.info(trigger === 'retry' ? `starting attempt ${attempt}` : 'starting');
-    let output = '';
-    child.stderr?.setEncoding('utf8').on('data', (text: string) => {
-      output = (output + text).slice(-KEPT_OUTPUT);
-    });
+    let lastLine = '';
+    // There is none if the process could not be started.
+    if (child.stderr)
+      createInterface({ input: child.stderr }).on('line', (line) => {
+        lastLine = line || lastLine;
+        const warning = WARNING.exec(line)?.[1];
+        if (warning) log.warn(warning);
+      });
     child.on('error', (error) => log.error(error.message));
     child.on('close', (status, signal) => {
       if (status === 0) log.info('succeeded');
-      else log.error(signal ? `was ended by ${signal}` : `failed: ${output.trimEnd().split('\n').at(-1)}`);
+      else log.error(signal ? `was ended by ${signal}` : `failed: ${lastLine}`);
       this.#children.delete(name);
       this.#changed.notify();
     });

@@ -1,11 +1,11 @@
 /** A saved command line, as words. */
+import { MASK } from '../../config/secrets.ts';
 import { FatalError } from '../../core/errors.ts';
 import { Arguments, type Flags } from '../sqoop/arguments.ts';
 
 /** Sqoop's setting. */
 const RECORD_PASSWORD = 'sqoop.metastore.client.record.password';
 const PASSWORD_FLAGS = ['password', 'password-file', 'P'];
-const MASK = '****';
 
 interface Parts {
   /** The flags, by their long names. */

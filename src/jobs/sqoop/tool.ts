@@ -25,8 +25,8 @@ export interface JobContext extends FileSystemOptions {
   readonly secrets: Secrets;
   /** Aborts at SIGINT or SIGTERM, from the first time that it is asked for. */
   interrupted(): AbortSignal;
-  /** Writes lines of a result to standard output. */
-  print(lines: readonly string[]): Promise<unknown>;
+  /** Writes lines of a result to standard output. Resolves to `false` if the reader has gone. */
+  print(lines: readonly string[]): Promise<boolean>;
   askPassword(): Promise<string>;
   /** Shows a bar, on a terminal. */
   progress(expectedRows: number | undefined): Progress;

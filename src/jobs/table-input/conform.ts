@@ -2,12 +2,12 @@
 import { type Column, type ColumnType, NULL_CELL, type Rows } from '../../core/table.ts';
 import { isNumeric } from '../../db/sql.ts';
 import { digitOfWord } from '../../db/write/encoder.ts';
+import { isTemporal } from '../../formats/sqoop/epoch-times.ts';
 import { Cells } from '../../formats/table/cells.ts';
 import type { TableFile } from '../../formats/table/table-file.ts';
 import { MOST_PORTION_CELLS, PORTION_BYTES, type Portion } from './portion.ts';
 import { setMomentIn, setNumber, setRange } from './records.ts';
 
-const MOMENTS = new Set(['date', 'time', 'timestamp', 'instant']);
 /** Avro and Parquet have a field `_1stname` for the column `1st name`. */
 const gistOf = (name: string): string => name.toLowerCase().replace(/[^\p{L}\p{N}]/gu, '');
 
@@ -63,7 +63,7 @@ const placeAfter = (passed: number) => (row: number) => `record ${passed + row +
 
 function copierFor(from: ColumnType, to: ColumnType): (rows: Rows, source: number, cells: Cells, cell: number) => void {
   // Sqoop writes every kind of time as milliseconds.
-  if (from.kind === 'int64' && MOMENTS.has(to.kind)) {
+  if (from.kind === 'int64' && isTemporal(to)) {
     return ({ bytes, starts, ends }, source, cells, cell) =>
       setMomentIn(1000, cells, cell, to, Number(bytes.toString('latin1', starts[source], ends[source])));
   }

@@ -217,6 +217,14 @@ describe.each([mysql, mariadb, postgres])('$peer', (database) => {
     await nextSecond();
     await sqoop(flags, { checkpoint: { lastValue, prepare() {} } });
     expect(linesIn(run.out).map((line) => line[0])).toEqual(['1', '2']);
+
+    // An import that is not saved waits, here for a row that stays within its range.
+    await late.query('BEGIN');
+    await late.query("UPDATE events SET at = '2021-01-01' WHERE id = 1");
+    const log = new Log('debug', ({ message }) => message.startsWith('waiting for') && late.query('COMMIT'));
+    await sqoop(flags, { log });
+    expect(linesIn(run.out).filter((line) => line.startsWith('1,202'))).toHaveLength(2);
+    expect(linesIn(run.out).filter((line) => /^1,20(21-01-01|20-12-31)/.test(line))).toHaveLength(1);
   });
 
   test('an append waits for a lower key that is not committed yet', async () => {

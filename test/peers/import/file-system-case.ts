@@ -1,4 +1,5 @@
 import { expect } from 'vitest';
+import { localDisk } from '../../../dist/core/local-disk.js';
 import { publish } from '../../../dist/jobs/import/publication.js';
 import { openForTest, readWhole } from '../../support/file-systems.ts';
 import { jobContext, sqliteItems, sqliteWith, sqoop } from '../../support/imports.ts';
@@ -34,6 +35,25 @@ export async function importsInto(location, options) {
   for (const _ of ['once', 'again']) await publish(publication, jobContext({ ...options, stateDirectory }));
   expect(await Promise.all((await namesIn(path)).slice(1).map(idsIn))).toEqual(['1,2', '3,4', '5', '6']);
   expect(await exported()).toBe(6);
+
+  // A merge that fails as it publishes must leave the rows that it was to replace.
+  database.sql("ALTER TABLE items ADD at timestamp DEFAULT '2020-01-01 00:00:00'");
+  await run(['--delete-target-dir']);
+  const merge = ['--incremental', 'lastmodified', '--check-column', 'at', '--merge-key', 'id', '--where', 'id = 6'];
+  const dataFiles = async () => (await namesIn(path)).filter((name) => name.startsWith('part'));
+  await run(merge);
+  const isStore = !!fileSystem.copyIn;
+  if (isStore) {
+    const open = (file, ...rest) =>
+      file.includes('.upload') && rest[0] !== 'read'
+        ? Promise.reject(new Error('no room'))
+        : localDisk.open(file, ...rest);
+    await expect(run(merge, { disk: Object.create(localDisk, { open: { value: open } }) })).rejects.toThrow('no room');
+    expect(await Promise.all((await dataFiles()).map(idsIn))).toEqual(['1,2,3,4,5,6']);
+  }
+  await run(merge);
+  expect(await namesIn(path)).toEqual(['_SUCCESS', isStore ? 'part-r-00001' : 'part-r-00000']);
+  expect(await Promise.all((await dataFiles()).map(idsIn))).toEqual(['1,2,3,4,5,6']);
 
   await run(['--delete-target-dir', '--as-orcfile', '--validate']);
   expect(await namesIn(path)).toEqual(['_SUCCESS', 'part-m-00000.orc', 'part-m-00001.orc']);

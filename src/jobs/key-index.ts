@@ -1,5 +1,5 @@
 import { randomInt } from 'node:crypto';
-import { ByteWriter } from '../../protocols/rpc/byte-writer.ts';
+import { ByteWriter } from '../protocols/rpc/byte-writer.ts';
 
 /** A map from bytes to a number. It takes some 30 bytes a key besides the key, and no object. */
 export class KeyIndex {
