@@ -32,7 +32,7 @@ export function withAgentOptions(command: Command): Command {
 export function withStateOption(command: Command): Command {
   return command.option(
     '--state-dir <folder>',
-    'where agents keep their state (default: $MILLRACE_STATE_DIR or ~/.millrace)',
+    'where agents and saved jobs keep their state (default: $MILLRACE_STATE_DIR or ~/.millrace)',
   );
 }
 

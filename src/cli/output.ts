@@ -17,6 +17,10 @@ export function printLines(lines: readonly string[]): Promise<boolean> {
   return new Promise((resolve) => process.stdout.write(text, (error) => resolve(!error)));
 }
 
+export function eventText({ headers, body }: { headers: object; body: Buffer | string }): string {
+  return `${JSON.stringify(headers)} ${body.toString()}`;
+}
+
 /** For JSON, which can hold only text. */
 export function bodyFields(body: Buffer): { body: string } | { bodyBase64: string } {
   return isUtf8(body) ? { body: body.toString() } : { bodyBase64: body.toString('base64') };

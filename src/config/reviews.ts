@@ -81,7 +81,7 @@ export class Reviews {
       const message = `a crash loses the events that wait here, because source ${names} cannot read them again`;
       const place = this.#statements.get(channel)!.section.placeOf('type');
       const hops = atRisk.filter((source) => this.is(source, 'replayable from Millrace')).map(({ name }) => name);
-      const exception = `, except those that Millrace agents send to ${hops.join(', ')} from files or a file channel`;
+      const exception = `, except those that Millrace agents send to source ${hops.join(', ')} from files or a file channel`;
       const mend = 'Use a file channel if that matters. A clean stop loses nothing.';
       this.findings.warn(place, hops.length > 0 ? message + exception : message, mend);
     }

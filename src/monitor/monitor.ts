@@ -3,6 +3,7 @@ import { choice, flag, integer, parsed, port, text } from '../config/property.ts
 import type { Cancel } from '../core/clock.ts';
 import { FatalError } from '../core/errors.ts';
 import type { Host } from '../engine/component.ts';
+import { parseEndpoint } from '../protocols/rpc/link.ts';
 import type { GangliaSettings } from './ganglia.ts';
 import type { Watched } from './metrics.ts';
 
@@ -41,7 +42,7 @@ export async function startMonitor(host: Host): Promise<Monitor> {
 
 async function startGanglia(host: Host): Promise<Monitor> {
   const settings: GangliaSettings = {
-    hosts: setting(host, 'hosts', commaList(parsed(hostAndPort))),
+    hosts: setting(host, 'hosts', commaList(parsed(parseEndpoint))),
     intervalMs: setting(host, 'pollFrequency', integer(1).default(60)) * 1000,
     isGanglia3: setting(host, 'isGanglia3', flag().default(false)),
   };
@@ -67,11 +68,4 @@ function commaList<T>(member: z.ZodType<T, string>) {
   return text()
     .transform((value) => value.split(/\s*,\s*/).filter(Boolean))
     .pipe(member.array().min(1));
-}
-
-function hostAndPort(address: string): { host: string; port: number } {
-  const [, name, literal, digits] = address.match(/^(?:([^:[\]\s]+)|\[(.+)\]):(\d+)$/) ?? [];
-  const port = Number(digits);
-  if (!(port >= 1 && port <= 65_535)) throw new Error('expected host:port, separated by commas');
-  return { host: name ?? literal!, port };
 }

@@ -30,6 +30,6 @@ test.each([
 test('the warning for an avro source leaves out what Millrace agents send', async () => {
   const { findings } = await load(flowConfig({ ...NETCAT, type: 'avro' }, FILES));
   expect(findings).toMatchObject([
-    { message: expect.stringContaining('except those that Millrace agents send to r1') },
+    { message: expect.stringContaining('except those that Millrace agents send to source r1') },
   ]);
 });

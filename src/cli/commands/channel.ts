@@ -11,7 +11,7 @@ import { type AgentOptions, loadPlan, stateDirectoryOf, withAgentOptions } from 
 import { countOf, parseCommandLine } from '../command-line.ts';
 import { createHost } from '../host.ts';
 import { bytesText, counted } from '../numbers.ts';
-import { bodyFields, printError, printLines } from '../output.ts';
+import { bodyFields, eventText, printError, printLines } from '../output.ts';
 
 interface Options extends AgentOptions {
   readonly json?: true;
@@ -116,7 +116,7 @@ class Dump {
     const lines = eventsOf(batch.slice(0, Math.min(batch.count, this.#left))).map(({ headers, body }) =>
       this.options.json
         ? JSON.stringify({ channel, source: batch.source, headers, ...bodyFields(body) })
-        : `${JSON.stringify(headers)} ${body}`,
+        : eventText({ headers, body }),
     );
     this.#left = (await printLines(lines)) ? this.#left - lines.length : 0;
   }

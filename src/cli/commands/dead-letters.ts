@@ -6,7 +6,7 @@ import { eventsIn } from '../../engine/junction.ts';
 import { type AgentOptions, findStateDirectory, withAgentOptions } from '../agent-options.ts';
 import { collect, headerOf, parseCommandLine } from '../command-line.ts';
 import { createHost } from '../host.ts';
-import { bodyFields, printable, printError } from '../output.ts';
+import { bodyFields, eventText, printError, printLines } from '../output.ts';
 
 interface Options extends AgentOptions {
   readonly all?: true;
@@ -14,7 +14,13 @@ interface Options extends AgentOptions {
   readonly header?: readonly string[];
 }
 
-type Action = (letter: Letter, parts: LetterPart[], options: Options, files: DeadLetterFiles) => Promise<void> | void;
+/** Returns the lines to print. */
+type Action = (
+  letter: Letter,
+  parts: LetterPart[],
+  options: Options,
+  files: DeadLetterFiles,
+) => Promise<string[]> | string[];
 
 const ACTIONS: Readonly<Record<string, Action>> = { list, show, replay };
 
@@ -39,45 +45,49 @@ export default async function deadLetters(args: string[]): Promise<number> {
   let status = 0;
   for (const letter of letters.filter(({ id }) => ids.length === 0 || ids.includes(id))) {
     const parts = await files.read(letter).catch((error: unknown) => printError(messageOf(error)));
-    if (parts) await ACTIONS[action]!(letter, parts, options, files);
-    else status = 1;
+    if (!parts) status = 1;
+    else if (!(await printLines(await ACTIONS[action]!(letter, parts, options, files))) && action !== 'replay') break;
   }
   return status;
 }
 
-const print = (line: string): void => void process.stdout.write(`${printable(line)}\n`);
 const placeOf = ({ label }: LetterPart): string => ownerOf(label).join(' ');
 
-function list({ id, stage }: Letter, parts: LetterPart[], { json }: Options): void {
+function list({ id, stage }: Letter, parts: LetterPart[], { json }: Options): string[] {
   const reasons = new Map<string, LetterPart[]>();
   for (const part of parts) {
     if (!reasons.get(part.label.reason)?.push(part)) reasons.set(part.label.reason, [part]);
   }
-  for (const [reason, alike] of reasons) {
+  return [...reasons].map(([reason, alike]) => {
     const row = { id, events: eventsIn(alike), from: placeOf(alike[0]!), reason, replaying: stage === 'replay' };
     const note = row.replaying ? ' (waiting to be replayed)' : '';
-    print(json ? JSON.stringify(row) : `${id} ${String(row.events).padStart(7)}  ${row.from}: ${reason}${note}`);
-  }
+    return json ? JSON.stringify(row) : `${id} ${String(row.events).padStart(7)}  ${row.from}: ${reason}${note}`;
+  });
 }
 
-function show({ id }: Letter, parts: LetterPart[], { json }: Options): void {
-  for (const part of parts) {
+function show({ id }: Letter, parts: LetterPart[], { json }: Options): string[] {
+  return parts.flatMap((part) => {
     const { reason, atMs } = part.label;
     const about = { id, time: new Date(atMs).toISOString(), from: placeOf(part), reason };
-    if (!json) print(`${id}, set aside by ${about.from} at ${about.time}: ${reason}`);
-    for (const { headers, body } of eventsOf(part.batch)) {
-      print(json ? JSON.stringify({ ...about, headers, ...bodyFields(body) }) : `  ${JSON.stringify(headers)} ${body}`);
-    }
-  }
+    const events = eventsOf(part.batch);
+    if (json) return events.map(({ headers, body }) => JSON.stringify({ ...about, headers, ...bodyFields(body) }));
+    const title = `${id}, set aside by ${about.from} at ${about.time}: ${reason}`;
+    return [title, ...events.map((event) => `  ${eventText(event)}`)];
+  });
 }
 
-async function replay(letter: Letter, parts: LetterPart[], options: Options, files: DeadLetterFiles): Promise<void> {
-  if (letter.stage === 'replay') return;
+async function replay(
+  letter: Letter,
+  parts: LetterPart[],
+  options: Options,
+  files: DeadLetterFiles,
+): Promise<string[]> {
+  if (letter.stage === 'replay') return [];
   let changed = parts;
   for (const [name, value] of (options.header ?? []).map(headerOf)) {
     changed = changed.map(({ batch, label }) => ({ batch: batch.withHeader(name, value), label }));
   }
   if (changed !== parts) await files.write(letter, changed);
   await files.move(letter, 'replay');
-  print(`${letter.id}: ${eventsIn(parts)} event(s) are replayed now if the agent runs, or else at its next start`);
+  return [`${letter.id}: ${eventsIn(parts)} event(s) are replayed now if the agent runs, or else at its next start`];
 }

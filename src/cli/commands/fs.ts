@@ -90,15 +90,20 @@ function output(chunk: string | Buffer): Promise<void> {
 }
 
 async function ls(fileSystem: FileSystem, file: FileStatus, options: Options): Promise<void> {
+  let lines = '';
   for (const entry of file.isDirectory ? await childrenOf(fileSystem, file.path) : [file]) {
     const { isDirectory, size, modifiedMs } = entry;
     const location = fileSystem.uri + entry.path;
     const modified = modifiedMs ? new Date(modifiedMs).toISOString().replace(/\.\d+/, '') : null;
     const columns = `${(isDirectory ? 'folder' : `${size}`).padStart(12)}  ${(modified ?? '-').padEnd(20)}  ${location}`;
-    await output(`${printable(options.json ? JSON.stringify({ location, isDirectory, size, modified }) : columns)}\n`);
-    if (isDirectory && options.recursive && !(await isLink(fileSystem, entry.path)))
+    lines += `${printable(options.json ? JSON.stringify({ location, isDirectory, size, modified }) : columns)}\n`;
+    if (isDirectory && options.recursive && !(await isLink(fileSystem, entry.path))) {
+      await output(lines);
+      lines = '';
       await ls(fileSystem, entry, options);
+    }
   }
+  await output(lines);
 }
 
 async function cat(fileSystem: FileSystem, { path, isDirectory }: FileStatus): Promise<void> {

@@ -3,7 +3,7 @@ import { Command } from 'commander';
 import { Agent } from '../../engine/agent.ts';
 import { Scheduler } from '../../jobs/saved/scheduler.ts';
 import { JobStore } from '../../jobs/saved/store.ts';
-import { stateRootOf } from '../agent-options.ts';
+import { stateRootOf, withStateOption } from '../agent-options.ts';
 import { parseCommandLine } from '../command-line.ts';
 import { type DashboardOptions, startDashboard, withDashboardOptions } from '../dashboard-options.ts';
 import { createHost } from '../host.ts';
@@ -12,9 +12,9 @@ import { listenForSignals } from '../signals.ts';
 const NO_FLOWS = { agent: 'scheduler', sources: [], channels: [], sinks: [], groups: [] };
 
 export default async function scheduler(args: string[]): Promise<number> {
-  const command = withDashboardOptions(new Command('millrace scheduler'))
-    .description('Runs the schedules of saved jobs until SIGTERM or SIGINT, as every agent does, but needs no config.')
-    .option('--state-dir <folder>', 'where the jobs are kept (default: $MILLRACE_STATE_DIR or ~/.millrace)');
+  const command = withStateOption(withDashboardOptions(new Command('millrace scheduler'))).description(
+    'Runs the schedules of saved jobs until SIGTERM or SIGINT, as every agent does, but needs no config.',
+  );
   const { options, ...launch } = parseCommandLine<DashboardOptions & { stateDir?: string }>(command, args);
   const host = await createHost(launch, process.stdout);
   const root = stateRootOf(options, host);

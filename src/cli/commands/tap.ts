@@ -3,7 +3,7 @@ import { FatalError, hasCode, messageOf } from '../../core/errors.ts';
 import type { EdgeStatus, Status, TappedEvent } from '../../monitor/api/shapes.ts';
 import { countOf, parseCommandLine } from '../command-line.ts';
 import { counted } from '../numbers.ts';
-import { printError, printLines } from '../output.ts';
+import { eventText, printError, printLines } from '../output.ts';
 import { type ReachOptions, reachAgent, withReachOptions } from '../running-agent.ts';
 
 interface Options extends ReachOptions {
@@ -47,5 +47,5 @@ function edgeNamed(names: readonly string[], { edges }: Status): EdgeStatus {
 }
 
 function textOf({ headers, body, bytes }: TappedEvent): string {
-  return `${JSON.stringify(headers)} ${body}${Buffer.byteLength(body) < bytes ? ` [${bytes} bytes in all]` : ''}`;
+  return eventText({ headers, body }) + (Buffer.byteLength(body) < bytes ? ` [${bytes} bytes in all]` : '');
 }

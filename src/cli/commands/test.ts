@@ -36,13 +36,14 @@ export default async function test(args: string[]): Promise<number> {
   let [number, status] = [0, 0];
   for await (const batch of linesOf(operands[0])) {
     const given = batch.with({ headers: new Map([...batch.headers, ...headers]) });
+    const lines: string[] = [];
     for (let row = 0; row < given.count; row++) {
       const fate = rehearsal.fateOf(given.slice(row, row + 1));
       if (fate.dead || fate.channels.some(({ sinks }) => sinks.some(({ dead }) => dead))) status = SET_ASIDE;
       number++;
-      const lines = options.json ? [JSON.stringify({ line: number, ...fate })] : textOf(number, fate);
-      if (!(await printLines(lines))) return status;
+      lines.push(...(options.json ? [JSON.stringify({ line: number, ...fate })] : textOf(number, fate)));
     }
+    if (!(await printLines(lines))) break;
   }
   return status;
 }
