@@ -1,3 +1,4 @@
+/// <reference types="node" preserve="true" />
 export type { Event } from './appender.ts';
 export type { CheckpointStore } from './checkpoints.ts';
 export { type Client, createClient } from './client.ts';

@@ -1,3 +1,4 @@
+/// <reference types="node" preserve="true" />
 export type { Event } from '../client/appender.ts';
 export type { LogEntry, LogLevel } from '../core/log.ts';
 export { EmbeddedAgent } from './embedded-agent.ts';

@@ -5,6 +5,7 @@ import { expect, test } from 'vitest';
 import { startForTest } from '../support/agents.ts';
 import { projectPath, runChild } from '../support/child.ts';
 import { filesBelow } from '../support/output.ts';
+import { blocksOf, PAGES } from '../support/pages.ts';
 import { configText } from '../support/probes.ts';
 import { scratchDirectory } from '../support/scratch.ts';
 
@@ -90,6 +91,18 @@ async function expectMainJob(directory, program, modules) {
   ).toBe(text.toUpperCase().replaceAll('\n', '!\n'));
 }
 
+/** The docs' TypeScript, against the installed package's declarations, which are checked too. */
+async function expectSnippetsToCompile(application) {
+  const snippets = PAGES.filter((page) => page.startsWith('docs/')).flatMap((page) => blocksOf(page, 'ts'));
+  const names = snippets.map((code, index) => {
+    // The relay's snippet leaves its store to the reader.
+    writeFileSync(join(application, `${index}.mts`), `${code}\ndeclare const prices: any;\n`);
+    return `${index}.mts`;
+  });
+  const compiler = projectPath('node_modules/typescript-native/bin/tsc');
+  await run(application, 'node', compiler, '--noEmit', '--strict', '--module', 'nodenext', ...names);
+}
+
 const compiledIn = (folder) => filesBelow(folder).filter((name) => name.endsWith('build/config.gypi'));
 
 test('the packed package installs globally, with no install script, and runs the main job', async () => {
@@ -127,5 +140,6 @@ test('the package installs from a git address, compiling no addon, and runs the 
     '-e',
     "await import('millrace'); await import('millrace/client'); await import('millrace/plugin');",
   );
+  await expectSnippetsToCompile(application);
   await expectMainJob(directory, join(application, 'node_modules/.bin/millrace'), join(application, 'node_modules'));
 });

@@ -1,3 +1,4 @@
+/// <reference types="node" preserve="true" />
 /** `millrace/plugin`: what the built-in components are made with, and helpers that work an event at a time. */
 import type { ComponentKind } from '../../config/declaration.ts';
 import type { Properties } from '../../config/property.ts';
