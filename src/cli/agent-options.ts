@@ -3,7 +3,7 @@ import { readFileSync } from 'node:fs';
 import { join, resolve } from 'node:path';
 import type { Command } from 'commander';
 import type { ConfigFile } from '../config/entries.ts';
-import { checkConfig, loadConfig } from '../config/load.ts';
+import { agentsOf, loadConfig } from '../config/load.ts';
 import type { Plan } from '../config/plan.ts';
 import { FatalError, messageOf } from '../core/errors.ts';
 import { type Host, homeOf } from '../engine/component.ts';
@@ -107,8 +107,7 @@ export async function findStateDirectory(options: AgentOptions, host: ProcessHos
 
 /** The file may have gained errors since the agent read it, so only its name is asked for. */
 async function onlyAgent(options: AgentOptions, host: ProcessHost): Promise<string> {
-  const checking = { ...host, catalogue: builtIns, agent: undefined, isEnvironmentPartial: false };
-  const { agents } = await checkConfig(await new ConfigSource(options, host).readOrRestore(), checking);
+  const agents = agentsOf(await new ConfigSource(options, host).readOrRestore());
   if (agents.length === 1) return agents[0]!;
   throw new FatalError(`name the agent with -n${agents.length > 0 ? `: ${agents.join(' or ')}` : ''}`);
 }

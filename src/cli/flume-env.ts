@@ -2,8 +2,11 @@ import { existsSync } from 'node:fs';
 import { resolve } from 'node:path';
 import { FatalError } from '../core/errors.ts';
 
-/** Flume's script sees the two variables of JVM options even when they are not exported. */
-const SOURCE_AND_LIST = `source "$0" >&2 3>&-
+/**
+ * Bash would keep the CR of a CRLF in each value. Flume's script sees the two variables of JVM options even when they
+ * are not exported.
+ */
+const SOURCE_AND_LIST = `if [[ $(<"$0") == *$'\\r'* ]]; then source <(tr -d '\\r' <"$0"); else source "$0"; fi >&2 3>&-
 export JAVA_OPTS FLUME_JAVA_OPTS
 while read -r name; do printf '%s=%s\\0' "$name" "\${!name}"; done < <(compgen -e) >&3`;
 

@@ -50,13 +50,25 @@ export async function checkConfig(
   return { agents, findings: config.findings(), notes: config.notes() };
 }
 
-const DEFINES_AGENT = /^([^.]+)\.(sources|channels|sinks)$/;
+/** The names of a config's agents, whatever else is wrong with it. */
+export function agentsOf(files: readonly ConfigFile[]): string[] {
+  return [...agentsIn(parseEntries(files, new Findings())).keys()];
+}
+
+/** Each agent with the first of its lists. */
+function agentsIn(entries: readonly Entry[]): Map<string, Entry> {
+  const agents = new Map<string, Entry>();
+  for (const entry of entries) {
+    const agent = /^([^.]+)\.(sources|channels|sinks)$/.exec(entry.key)?.[1];
+    if (agent !== undefined && !agents.has(agent)) agents.set(agent, entry);
+  }
+  return agents;
+}
 
 class Config {
   readonly #notes: Notes;
   readonly #entries: readonly Entry[];
-  /** Each agent with the first of its lists. */
-  readonly #agents = new Map<string, Entry>();
+  readonly #agents: ReadonlyMap<string, Entry>;
   readonly #substitution: Substitution;
   readonly #plugins: Plugins;
 
@@ -66,10 +78,7 @@ class Config {
   ) {
     this.#notes = { findings: new Findings(), secrets: options.secrets ?? new Secrets() };
     this.#entries = parseEntries(files, this.#notes.findings);
-    for (const entry of this.#entries) {
-      const agent = DEFINES_AGENT.exec(entry.key)?.[1];
-      if (agent !== undefined && !this.#agents.has(agent)) this.#agents.set(agent, entry);
-    }
+    this.#agents = agentsIn(this.#entries);
     this.#plugins = new Plugins(files, options, this.#notes.findings);
     const values = new Map(this.#entries.map(({ key, value }) => [key, trimmed(value)]));
     this.#substitution = new Substitution(values, options, options.isEnvironmentPartial);

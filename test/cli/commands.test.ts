@@ -98,10 +98,14 @@ describe('agent --dryrun', () => {
     expect(flagged).toBe(a.replace(join(cwd, 'variable'), join(cwd, 'flag')));
   });
 
-  test('sources flume-env.sh, whose options the command line overrides', async () => {
+  test.each(['\n', '\r\n'])('sources flume-env.sh with %j, and the command line overrides it', async (end) => {
     const cwd = folderWith({
       'a.conf': FLOW.replace('memory', '${env:START}${sys:end}'),
-      'flume-env.sh': 'echo hello\nexport START=$(echo mem)\nJAVA_OPTS="-Xmx1g -Dend=ory -Dflume.root.logger=WARN"',
+      'flume-env.sh': [
+        'echo hello',
+        'export START=$(echo mem)',
+        'JAVA_OPTS="-Xmx1g -Dend=ory -Dflume.root.logger=WARN"',
+      ].join(end),
     });
     expect(await stateOf('-c . -f a.conf', cwd)).toBeUndefined();
     expect(await stateOf('-c . -f a.conf -Dflume.root.logger=info', cwd)).toContain('a1-');
