@@ -13,6 +13,9 @@ import type { SinkGroup } from './sink-group.ts';
 
 /** The most that is written and not settled: enough to go on writing during a commit. */
 const WINDOW_BYTES = 8 * BLOCK_BYTES;
+/** A commit syncs every file that was written to, so a sink of thousands of files has a wider window. */
+const WINDOW_BYTES_PER_FILE = 24 << 10;
+const WIDEST_WINDOW_BYTES = 64 * BLOCK_BYTES;
 /** This much is worth a commit at once. Less waits for the interval, so that a trickle shares its syncs. */
 const COMMIT_BYTES = 4 * BLOCK_BYTES;
 const COMMIT_INTERVAL_MS = 20;
@@ -87,7 +90,7 @@ export class SinkSession {
     const { junction, group, context, finishing } = this.place;
     while (!this.#failure && !finishing.aborted) {
       if (this.#isCommitDue()) this.#startCommit(sink, false);
-      const hasRoom = this.#heldBytes < WINDOW_BYTES;
+      const hasRoom = this.#heldBytes < WINDOW_BYTES || this.#heldBytes < wideWindowOf(sink);
       group.report(context.name, junction, hasRoom ? 'ready' : 'busy');
       const lease = hasRoom && group.mayTake(context.name) ? junction.take() : undefined;
       if (lease) {
@@ -187,6 +190,10 @@ export class SinkSession {
     this.#closed ??= this.#sink?.close?.().catch(() => {});
     return this.#closed;
   }
+}
+
+function wideWindowOf(sink: Sink): number {
+  return Math.min((sink.unsyncedFiles?.() ?? 0) * WINDOW_BYTES_PER_FILE, WIDEST_WINDOW_BYTES);
 }
 
 /** A ledger knows an input only as a whole, so a sink that stops among the events of a split is given their rest. */

@@ -13,6 +13,8 @@ import { type Component, type ComponentContext, definer, type Reject } from './c
 export interface Sink {
   /** The least time between commits while traffic is light, for a sink whose commits cost more than a sync. */
   readonly commitIntervalMs?: number | undefined;
+  /** How many files its next `flush` would sync. The more, the more a commit has to cover to be worth them. */
+  unsyncedFiles?(): number;
   /**
    * Never overlaps another `write`. The batch's bytes stay valid until the commit that covers it. A slow sink may stop
    * early and return how many rows, at least one, it wrote or rejected: the rest go back to the channel.

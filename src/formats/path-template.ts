@@ -22,7 +22,7 @@ interface Memo {
   next?: Map<string | number | undefined, Memo>;
 }
 
-const MOST_MEMOS = 4096;
+const MOST_MEMOS = 32_768;
 /** From the first year of the Gregorian calendar to nearly the last that a `Date` can hold. */
 const EARLIEST = Date.UTC(1583, 0);
 const LATEST = 8.6e15;

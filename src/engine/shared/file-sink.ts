@@ -17,6 +17,7 @@ export async function openFileSink(
   const writer = await RollingWriter.open(options, context);
   return {
     commitIntervalMs: options.format.compresses ? COMPRESSED_COMMIT_INTERVAL_MS : undefined,
+    unsyncedFiles: () => writer.unsyncedFiles,
     async write(batch, reject) {
       const rows = writer.rowsAtOnce(batch);
       const taken = rows < batch.count ? batch.slice(0, rows) : batch;

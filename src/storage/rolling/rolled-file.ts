@@ -28,7 +28,6 @@ export interface FileSetting {
 /** Batches, and perhaps a request to make them durable. */
 interface Step {
   readonly batches: Batch[];
-  bytes: number;
   checkpoint?: { readonly isLast: boolean; readonly done: Deferred<FileReceipt> };
 }
 
@@ -40,6 +39,9 @@ export class RolledFile {
   readonly #steps: Step[] = [];
   readonly #encoder: FileEncoder;
   #created: { output: OutputFile; receipt: FileReceipt } | undefined;
+  /** Batches are encoded as they come: a few events take far less memory as bytes. */
+  #unwritten: Buffer[] = [];
+  #unwrittenBytes = 0;
   #size = 0;
   #syncing: Promise<unknown> | undefined;
   #working: Promise<void> | undefined;
@@ -54,10 +56,8 @@ export class RolledFile {
   }
 
   append(batch: Batch): void {
-    const step = this.#lastStep();
-    step.batches.push(batch);
-    step.bytes += batch.extent.length;
-    if (step.bytes >= WORTH_A_WRITE_BYTES || !this.#created) this.#working ??= this.#work();
+    this.#lastStep().batches.push(batch);
+    this.#working ??= this.#work();
   }
 
   /** Resolves once all that was appended is durable, and with `isLast`, the file closed. */
@@ -77,7 +77,7 @@ export class RolledFile {
   #lastStep(): Step {
     const last = this.#steps.at(-1);
     if (last && !last.checkpoint) return last;
-    this.#steps.push({ batches: [], bytes: 0 });
+    this.#steps.push({ batches: [] });
     return this.#steps.at(-1)!;
   }
 
@@ -97,15 +97,10 @@ export class RolledFile {
     this.#created ??= await this.#create();
     const { output, receipt } = this.#created;
     const { trailer } = this.setting.format;
-    const parts: Buffer[][] = [];
-    for (const batch of batches) parts.push(await this.#encoder.encode(batch));
-    if (checkpoint) parts.push(await this.#encoder.endBlock());
-    if (checkpoint?.isLast && trailer) parts.push([trailer]);
-    const chunks = parts.flat();
-    this.#assertUsable();
-    if (chunks.length > 0) await output.write(chunks);
-    this.#size += byteLength(chunks);
-    this.#encoder.written?.();
+    for (const batch of batches) this.#gather(await this.#encoder.encode(batch));
+    if (checkpoint) this.#gather(await this.#encoder.endBlock());
+    if (checkpoint?.isLast && trailer) this.#gather([trailer]);
+    if (checkpoint || this.#unwrittenBytes >= WORTH_A_WRITE_BYTES) await this.#write(output);
     if (!checkpoint) return;
 
     const size = this.#size;
@@ -122,6 +117,19 @@ export class RolledFile {
         checkpoint.done.reject(error);
       },
     );
+  }
+
+  #gather(chunks: readonly Buffer[]): void {
+    for (const chunk of chunks) this.#unwritten.push(chunk);
+    this.#unwrittenBytes += byteLength(chunks);
+  }
+
+  async #write(output: OutputFile): Promise<void> {
+    this.#assertUsable();
+    if (this.#unwritten.length > 0) await output.write(this.#unwritten);
+    this.#size += this.#unwrittenBytes;
+    [this.#unwritten, this.#unwrittenBytes] = [[], 0];
+    this.#encoder.written?.();
   }
 
   /** The name is on record before the file exists, and the file is on record as ours before it holds a byte. */

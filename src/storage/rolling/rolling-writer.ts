@@ -95,6 +95,10 @@ export class RollingWriter {
     return writer;
   }
 
+  get unsyncedFiles(): number {
+    return this.#dirty.size;
+  }
+
   /** How many rows of a batch to write in one go: all of them, unless the limits make tiny files. */
   rowsAtOnce(batch: Batch): number {
     const { events, bodyBytes } = this.options.limits;
