@@ -32,6 +32,15 @@ export interface DiskFile {
   close(): Promise<void>;
 }
 
+/** Knows which files of the watched folders a process of this host has written to and not closed. */
+export interface Writers {
+  watch(directory: string): Cancel;
+  /** Takes in what has happened since the last call. The system keeps only so much. */
+  catchUp(): void;
+  has(path: string): boolean;
+  close(): void;
+}
+
 /** The local disk, as narrow as the agent needs it, so that a simulation can stand in. Errors carry Node's codes. */
 export interface Disk {
   open(path: string, mode: OpenMode): Promise<DiskFile>;
@@ -49,4 +58,6 @@ export interface Disk {
   lock(path: string): Promise<(() => Promise<void>) | undefined>;
   /** Hints at changes in a directory. Some mounts never report, so a watcher has to look for itself as well. */
   watch(directory: string, changed: (name: string | undefined, what: 'name' | 'content') => void): Cancel;
+  /** `undefined` where the system does not tell. */
+  writers?(): Promise<Writers | undefined>;
 }

@@ -140,4 +140,9 @@ export const localDisk: Disk = {
     watcher.on('error', () => changed(undefined, 'name'));
     return () => watcher.close();
   },
+
+  async writers() {
+    const linux = process.platform === 'linux' ? await import('./linux-writers.ts').catch(() => undefined) : undefined;
+    return linux && new linux.LinuxWriters();
+  },
 };

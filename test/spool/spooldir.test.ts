@@ -124,6 +124,34 @@ describe('completing files', () => {
     expect(run.bodies()).toEqual(expected);
   });
 
+  test.runIf(process.platform === 'linux').each([
+    ['deletes no file', { deletePolicy: 'immediate' }, ['1\n', '2\n'], ['1', '2'], []],
+    ['cuts no line of a file', {}, ['1\nhal', 'f'], ['1', 'half'], ['a.COMPLETED']],
+    ['cuts no blob', { deserializer: 'BLOB' }, ['1\n', '2'], ['1\n2'], ['a.COMPLETED']],
+  ])('%s that a writer has open, however long it pauses', async (_, settings, [first, second], bodies, names) => {
+    const spool = spooling({ early: '' });
+    const run = await spool.start({ settleTime: 5, ...settings });
+    await expect.poll(spool.names).not.toContain('early');
+    fs.rmSync(spool.pathOf('early.COMPLETED'), { force: true });
+    const writer = fs.openSync(spool.pathOf('.draft'), 'w');
+    fs.writeSync(writer, first);
+    fs.readFileSync(spool.pathOf('.draft'));
+    fs.renameSync(spool.pathOf('.draft'), spool.pathOf('a'));
+    await run.logs(/a is still open for writing/);
+    fs.writeSync(writer, second);
+    fs.closeSync(writer);
+    await run.delivers(bodies);
+    await spool.holds(names);
+  });
+
+  test('does not take a link for a file that is being written', async () => {
+    const spool = spooling({ '.kept': '1\n', early: '0\n' });
+    const run = await spool.start({ deletePolicy: 'immediate' });
+    await run.delivers(['0']);
+    fs.linkSync(spool.pathOf('.kept'), spool.pathOf('a'));
+    await run.delivers(['0', '1']);
+  });
+
   test('picks up what a writer adds after the rename', async () => {
     const spool = spooling();
     const run = await spool.start({ basenameHeader: true });

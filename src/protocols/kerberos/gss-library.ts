@@ -1,6 +1,6 @@
 /** The system's MIT GSSAPI library (RFC 2744), called through koffi. */
 import { promisify } from 'node:util';
-import koffi from 'koffi';
+import { koffi } from '../../core/ffi.ts';
 
 const LIBRARY_NAMES = [
   'libgssapi_krb5.so.2',
@@ -20,8 +20,6 @@ export interface GssBuffer {
 }
 
 function loadLibrary(): ReturnType<typeof koffi.load> {
-  // The default is too little for the name look-ups on the way to a KDC.
-  koffi.config({ async_stack_size: 1 << 20, resident_async_pools: 1 });
   for (const name of LIBRARY_NAMES) {
     try {
       return koffi.load(name);

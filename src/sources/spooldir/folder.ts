@@ -1,7 +1,7 @@
 import { join, resolve } from 'node:path';
 import { forEachConcurrently } from '../../core/async.ts';
 import type { Cancel } from '../../core/clock.ts';
-import type { FileInfo } from '../../core/disk.ts';
+import type { FileInfo, Writers } from '../../core/disk.ts';
 import { hasCode } from '../../core/errors.ts';
 import type { Host } from '../../engine/component.ts';
 import type { SpoolSettings } from '../spooldir.ts';
@@ -50,6 +50,7 @@ export class SpoolFolder {
     private readonly host: Host,
     private readonly tracking: Tracking,
     private readonly problems: Problems,
+    private readonly writers: Writers | undefined,
     private readonly changed: (path: string) => void,
   ) {
     this.#root = resolve(settings.spoolDir);
@@ -146,7 +147,12 @@ export class SpoolFolder {
     if (this.#watches.get(folder)?.inode === inode) return;
     this.#unwatch(folder);
     try {
-      const cancel = this.host.disk.watch(folder, (name, what) => this.#heard(folder, name, what));
+      const unwatch = this.host.disk.watch(folder, (name, what) => this.#heard(folder, name, what));
+      const unwatchWriters = this.writers?.watch(folder);
+      const cancel = (): void => {
+        unwatch();
+        unwatchWriters?.();
+      };
       this.#watches.set(folder, { inode, cancel });
     } catch {
       // The system has run out of watches, or the folder has gone. Polling finds the files all the same.
@@ -154,6 +160,7 @@ export class SpoolFolder {
   }
 
   #heard(folder: string, name: string | undefined, what: 'name' | 'content'): void {
+    this.writers?.catchUp();
     const path = join(folder, name ?? '');
     const wasDelivered = this.#recheckAt.delete(path);
     const mayBeNew = name === undefined || (what === 'name' && !this.#ignores(name));

@@ -1,6 +1,7 @@
+import { framingOf } from '../../config/shared/lines.ts';
 import { forEachConcurrently } from '../../core/async.ts';
 import { LF } from '../../core/bytes.ts';
-import type { FileInfo } from '../../core/disk.ts';
+import type { FileInfo, Writers } from '../../core/disk.ts';
 import { withFile } from '../../core/files.ts';
 import type { Host } from '../../engine/component.ts';
 import { readBytes } from '../../formats/input.ts';
@@ -20,15 +21,38 @@ interface Sighting {
 /** Holds back the files that may still be being written. */
 export class Settling {
   #young = new Map<string, Sighting>();
+  /** The files that were held back at the last look because a writer had them open. */
+  #open = new Set<string>();
   /** When the first of the files that were held back is due. */
   nextAt = Number.POSITIVE_INFINITY;
 
   constructor(
     private readonly settings: SpoolSettings,
     private readonly host: Host,
+    private readonly writers: Writers | undefined,
   ) {}
 
   async settled(candidates: readonly Candidate[]): Promise<Candidate[]> {
+    return this.#closed(await this.#quiet(candidates));
+  }
+
+  /** Whole lines can be read under a writer's hands, provided that the file stays for the rest. */
+  async #closed(candidates: readonly Candidate[]): Promise<Candidate[]> {
+    const { settings, writers } = this;
+    const isByLine = settings.deserializer === 'LINE' && !framingOf(settings).multiline;
+    const before = this.#open;
+    this.#open = new Set();
+    writers?.catchUp();
+    for (const { path, info } of candidates.filter(({ path }) => writers?.has(path))) {
+      const mayGoOn = isByLine && settings.deletePolicy === 'never' && !path.endsWith('.gz');
+      if (mayGoOn && !(await this.#looksUnfinished(path, info).catch(() => false))) continue;
+      this.#open.add(path);
+      if (!before.has(path)) this.host.log.info(`${path} is still open for writing, and is read once it is closed`);
+    }
+    return candidates.filter(({ path }) => !this.#open.has(path));
+  }
+
+  async #quiet(candidates: readonly Candidate[]): Promise<Candidate[]> {
     const { settleTime } = this.settings;
     const now = this.host.clock.now();
     this.#sight(candidates, now);

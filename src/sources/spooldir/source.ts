@@ -1,6 +1,7 @@
 import { basename } from 'node:path';
 import { Condition, mayGoUnheard } from '../../core/async.ts';
 import { sleep } from '../../core/clock.ts';
+import type { Writers } from '../../core/disk.ts';
 import { hasCode } from '../../core/errors.ts';
 import { emitFramed } from '../../engine/shared/emit-framed.ts';
 import type { Source, SourceContext } from '../../engine/source.ts';
@@ -46,14 +47,15 @@ export class SpoolSource implements Source {
     private readonly settings: SpoolSettings,
     private readonly context: SourceContext,
     deserialize: Deserializer,
+    private readonly writers: Writers | undefined,
   ) {
     const tracking = trackingOf(settings, context);
     this.#deserialize = deserialize;
     this.#problems = new Problems(context);
     this.#progress = new Progress(settings, context);
     this.#completer = new Completer(context.disk, tracking, this.#progress, this.#problems);
-    this.#settling = new Settling(settings, context);
-    this.#folder = new SpoolFolder(settings, context, tracking, this.#problems, (path) => {
+    this.#settling = new Settling(settings, context, writers);
+    this.#folder = new SpoolFolder(settings, context, tracking, this.#problems, writers, (path) => {
       if (!this.#busy.has(path)) this.#wake();
     });
   }
@@ -75,6 +77,7 @@ export class SpoolSource implements Source {
 
   async close(): Promise<void> {
     this.#folder.close();
+    this.writers?.close();
     await this.#completer.idle();
     this.#isClosed = true;
     await this.#completer.idle();
