@@ -42,6 +42,8 @@ export interface Component<Kind extends ComponentKind, Context, Instance, P exte
   readonly kind: Kind;
   /** Imports what it needs here, so that a component that no config uses costs nothing. */
   create(settings: Settings<P>, context: Context): Instance | Promise<Instance>;
+  /** For a source whose state is all in its streams: under another name, but with the same identity, it keeps them. */
+  identity?(settings: Settings<P>): string;
   /** For a sink that writes files. It opens none, and calls no peer. */
   preview?(settings: Settings<P>, context: ComponentContext): Preview | Promise<Preview>;
   /** For a channel that keeps files. It takes no lock and writes nothing. */

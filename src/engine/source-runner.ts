@@ -6,6 +6,7 @@ import { FatalError, messageOf, StoppedError } from '../core/errors.ts';
 import { Backoff } from '../core/retry.ts';
 import { type ComponentContext, create } from './component.ts';
 import { Flow, type FlowParts } from './flow.ts';
+import { identityOf } from './renamed-sources.ts';
 import { Router } from './router.ts';
 import {
   type Delivery,
@@ -55,6 +56,7 @@ export class SourceRunner {
       required: flow.required.map(({ ledger }) => ledger),
       optional: flow.optional.map(({ ledger }) => ledger),
       deadLetters: parts.deadLetters.ledger,
+      identity: identityOf(planned),
       rules: planned.fingerprint,
       routing: router.selector.isSelective ? route.join(' ') : null,
     };

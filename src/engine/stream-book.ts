@@ -6,7 +6,9 @@ import { type Cancel, finishesWithin } from '../core/clock.ts';
 import type { Disk } from '../core/disk.ts';
 import { Journal } from '../core/journal.ts';
 import type { Json } from '../core/json.ts';
+import type { Platform } from '../core/platform.ts';
 import { RangeSet } from '../core/ranges.ts';
+import type { Changes } from '../core/store.ts';
 import type { ComponentContext } from './component.ts';
 import type { Ledger } from './ledger.ts';
 import type { Stream, Streams } from './source.ts';
@@ -23,6 +25,9 @@ export const BOOK_NAME = 'streams';
 const STREAM = 'stream/';
 const NOTE = 'note';
 const READERS = 'readers';
+const IDENTITY = 'identity';
+/** Set once the streams have gone to a source of another name. Their ids still begin with this one's. */
+const HANDED_OVER = 'handed-over';
 /** Stands for the routing while channels hold events that another one sent there. It equals no routing. */
 const MIXED = 'mixed';
 
@@ -35,6 +40,8 @@ export interface Readers {
   readonly required: readonly Ledger[];
   readonly optional: readonly Ledger[];
   readonly deadLetters: Ledger;
+  /** The source's own, if it has one. */
+  readonly identity?: string | undefined;
   /** Differs whenever other events could be refused than before. */
   readonly rules: string;
   /** Differs whenever an event could go to another channel than before. Null if every channel gets every event. */
@@ -114,6 +121,24 @@ export class StreamBook implements Streams {
     return !stored?.isDamaged && ![...(stored?.entries.keys() ?? [])].some((key) => key.startsWith(STREAM));
   }
 
+  /** Moves all of a closed book to a source that has never run, if it has this identity. Says whether it did. */
+  static async handOver(platform: Platform, fromFolder: string, toFolder: string, identity: string): Promise<boolean> {
+    const [from, to] = [join(fromFolder, BOOK_NAME), join(toFolder, BOOK_NAME)];
+    const { entries } = (await Journal.read(platform.disk, from).catch(() => undefined)) ?? {};
+    if (entries?.get(IDENTITY) !== identity || (await Journal.read(platform.disk, to))?.entries.has(READERS))
+      return false;
+    const commit = async (path: string, changes: Changes): Promise<void> => {
+      const journal = await Journal.open(platform, path);
+      await journal.commit(changes).finally(() => journal.close());
+    };
+    await commit(to, entries);
+    await commit(
+      from,
+      new Map<string, Json | undefined>([...entries.keys()].map((key) => [key, undefined])).set(HANDED_OVER, true),
+    );
+    return true;
+  }
+
   get note(): Json | undefined {
     return this.journal.get(NOTE);
   }
@@ -180,7 +205,11 @@ export class StreamBook implements Streams {
 
   /** A ledger that did not get every part of a safe span would keep each gap for ever. */
   #closeGaps(safe: Span): void {
-    if (this.#streams.has(safe.stream)) for (const ledger of this.#ledgers) ledger.forgo(safe);
+    if (!this.#streams.has(safe.stream)) return;
+    for (const ledger of this.#ledgers) {
+      // Few streams ever have a dead letter, and there may be 50,000 of them.
+      if (ledger !== this.readers.deadLetters || ledger.knows(safe.stream)) ledger.forgo(safe);
+    }
   }
 
   #newId(): string {
@@ -198,19 +227,21 @@ export class StreamBook implements Streams {
   }
 
   async #resume(): Promise<void> {
-    const { required, deadLetters, rules, routing } = this.readers;
+    const { required, deadLetters, rules, routing, identity } = this.readers;
+    const isSoleOwner = !this.journal.get(HANDED_OVER);
     const before = this.journal.get(READERS) as StoredReaders | undefined;
     if (before?.rules !== rules) {
-      for (const id of deadLetters.streams(this.#prefix)) deadLetters.forget(id);
+      for (const [id] of this.journal.entries(STREAM)) deadLetters.forget(id);
       await deadLetters.flush();
     }
     for (const [id, stored] of this.journal.entries(STREAM)) this.#resumeStream(id, stored as StoredStream, before);
     const inFlight = [...this.#handedOver].map(([stream, to]) => ({ stream, from: 0n, to }));
     const isMixed = inFlight.length > 0 && before?.routing !== routing;
     const readers: StoredReaders = { ledgers: required.map(({ id }) => id), rules, routing };
+    this.journal.stage(new Map([[IDENTITY, identity]]));
     await this.journal.commit(new Map([[READERS, isMixed ? { ...readers, routing: MIXED } : readers]]));
     for (const ledger of this.#ledgers) {
-      for (const id of ledger.streams(this.#prefix)) if (!this.#streams.has(id)) ledger.forget(id);
+      for (const id of ledger.streams(this.#prefix)) if (isSoleOwner && !this.#streams.has(id)) ledger.forget(id);
       if (!before?.ledgers.includes(ledger.id) && required.includes(ledger)) ledger.note(inFlight);
     }
     for (const { id, safe } of this.#streams.values()) this.#closeGaps({ stream: id, from: 0n, to: safe });

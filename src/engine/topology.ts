@@ -11,6 +11,7 @@ import { Junction } from './junction.ts';
 import { reportLeftovers } from './leftovers.ts';
 import type { ProcessorComponent } from './processor.ts';
 import { Registry } from './registry.ts';
+import { followRename } from './renamed-sources.ts';
 import { Replayer } from './replayer.ts';
 import { SinkGroup } from './sink-group.ts';
 import { SinkRunner } from './sink-runner.ts';
@@ -54,6 +55,7 @@ export class Topology {
       this.#channels.get(planned.name)!.planned = planned;
       this.#junction(planned.name).channel.resize!(planned.settings as ChannelLimits);
     }
+    for (const source of changes.arriving.sources) await followRename(source, plan, this.host, this.stateDirectory);
     await this.#add(changes.arriving, demand, giveUp);
     this.registry.keepOnly(plan);
     await reportLeftovers(plan, this.#junctions(), { ...this.host, stateDirectory: this.stateDirectory });

@@ -1,3 +1,4 @@
+import { resolve } from 'node:path';
 import { choice, flag, integer, pluggable, type Settings, text, unused } from '../config/property.ts';
 import { javaRegex } from '../config/shared/java-regex.ts';
 import { charset, lineProperties, reviewLines } from '../config/shared/lines.ts';
@@ -79,9 +80,11 @@ export default defineSource({
       review.supplies(`flume.avro.schema.${settings['deserializer.schemaType'].toLowerCase()}`);
     }
   },
+  identity: ({ spoolDir }) => resolve(spoolDir),
   async create(settings, context) {
     const { SpoolSource } = await import('./spooldir/source.ts');
     const { deserializerOf } = await import('./spooldir/deserializers.ts');
-    return new SpoolSource(settings, context, await deserializerOf(settings, context));
+    const deserialize = await deserializerOf(settings, context);
+    return new SpoolSource(settings, context, deserialize, await context.disk.writers?.());
   },
 });

@@ -63,6 +63,9 @@ export default defineSource({
     if (settings.byteOffsetHeader) review.supplies(OFFSET_HEADER);
   },
 
+  identity: (settings) =>
+    settings.positionFile ? resolve(settings.positionFile) : [...patternsOf(settings).values()].sort().join('\n'),
+
   async create(settings, context) {
     const { followFiles } = await import('../engine/shared/follow-files.ts');
     const { maxBatchCount = 0, idleTimeout } = settings;

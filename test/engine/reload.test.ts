@@ -126,6 +126,22 @@ test('a renamed channel leaves the lines of a file to its successor, and saves n
   expect(logged.join()).not.toContain('saved');
 });
 
+test.each([
+  ['the same position file', {}],
+  ['no position file', { positionFile: '' }],
+])('a TAILDIR source with %s repeats nothing when it is renamed, and renamed back', async (_, settings) => {
+  const { sinks, logged, reload, config, recover, append, counter } = await tailing(['c2'], settings);
+  const { sources, ...rest } = config(['c2'], settings);
+  await reload({ ...rest, sources: { r2: sources.r1 } });
+  append('c\n');
+  await expect.poll(() => counter('channel', 'c2', 'ChannelSize')).toBeGreaterThanOrEqual(3);
+  await reload({ ...rest, sources });
+  recover();
+  append('d\n');
+  await expect.poll(() => sinks.bodies('c2')).toEqual(['a', 'b', 'c', 'd']);
+  expect(logged.join()).not.toContain('no longer in the config');
+});
+
 test('a channel that is taken out of a fan-out saves the lines that the source moves past', async () => {
   const { sinks, reload, config, recover, append } = await tailing(['c1', 'c2']);
   await reload(config(['c1']));
