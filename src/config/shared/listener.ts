@@ -4,7 +4,7 @@ import { reviewServerTls, serverTlsProperties } from './tls.ts';
 
 /** What every TCP source has besides its address, whose property names differ. */
 export const listenerProperties = {
-  'max-connections': integer(1).default(4096).describe('Further clients are refused while this many are connected.'),
+  'max-connections': integer(1).default(10_000).describe('Further clients are refused while this many are connected.'),
   'max-buffered-bytes': integer(1)
     .default(32 << 20)
     .describe('Memory for the unfinished messages of all clients together. Large messages wait while it is spent.'),

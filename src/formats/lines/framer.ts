@@ -5,7 +5,7 @@ import { convert, type MalformedPolicy } from './convert.ts';
 import { groupLines, type Multiline } from './records.ts';
 import { closeUp, type LineRules, type Lines, scanLines } from './scan.ts';
 
-export const DEFAULT_MAX_LINE_BYTES = 8 << 20;
+export const DEFAULT_MAX_LINE_BYTES = 16 << 20;
 
 /** Set to `true` on an event that a limit cut short: the next event of the same input goes on with it. */
 export const CONTINUED_HEADER = 'continued';
