@@ -54,9 +54,7 @@ export async function keepFolders(
         registrar?.close();
         throw error;
       });
-      return folders.around(sink, (folder) =>
-        sink.endFiles((bucket) => posix.normalize(bucket).startsWith(`${folder}/`)),
-      );
+      return folders.around(sink);
     },
   };
 }
