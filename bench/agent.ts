@@ -35,7 +35,9 @@ export function agentCommand(side: Side, folder: string, config: string, moreFla
 
 /** A counter in an agent's metrics, summed over its components. */
 export async function countAt(url: string, name: string): Promise<number> {
-  const metrics: Record<string, Record<string, string>> = await (await fetch(url)).json();
+  // An agent that was held up for seconds closes the idle connection just as it is used again.
+  const response = await fetch(url).catch(() => fetch(url));
+  const metrics: Record<string, Record<string, string>> = await response.json();
   return Object.values(metrics).reduce((sum, counters) => sum + Number(counters[name] ?? 0), 0);
 }
 
