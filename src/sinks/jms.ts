@@ -5,7 +5,7 @@ import { properties } from './jms/settings.ts';
 export default defineSink({
   type: 'jms',
   aliases: [],
-  summary: 'Sends each event to a JMS queue or topic over AMQP 1.0, with its headers as properties.',
+  summary: 'Sends each event to a JMS queue or topic over OpenWire or AMQP 1.0, with its headers as properties.',
   properties,
   review: reviewJms,
   async create(settings, context) {

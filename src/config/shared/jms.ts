@@ -1,4 +1,4 @@
-import { parseProviderUrl } from '../../protocols/amqp/provider-url.ts';
+import { parseProviderUrl } from '../../protocols/jms/provider-url.ts';
 import type { Review } from '../declaration.ts';
 import { choice, integer, parsed, type Settings, secret, text, unused } from '../property.ts';
 import { reviewClientTls, urlTlsProperties } from './tls.ts';
@@ -8,7 +8,7 @@ export const jmsProperties = {
   providerURL: parsed(parseProviderUrl)
     .meta({ secret: true })
     .describe(
-      'A port that speaks AMQP 1.0: `amqp://`, `amqps://`, `tcp://`, `ssl://`, or several in `failover:(...)`.',
+      '`tcp://` or `ssl://` for OpenWire, `amqp://` or `amqps://` for AMQP 1.0, or several in `failover:(...)`.',
     ),
   destinationName: text().describe('The queue or topic.'),
   destinationType: choice(['queue', 'topic']).describe('Which of the two it is.'),
@@ -32,14 +32,6 @@ export type JmsSettings = Settings<typeof jmsProperties>;
 export function reviewJms(settings: JmsSettings, review: Review): void {
   const { brokers } = settings.providerURL;
   reviewClientTls({ ...settings, ssl: brokers.some(({ isTls }) => isTls) }, review);
-  const doubtful = brokers.find(({ isOpenWire }) => isOpenWire);
-  if (doubtful) {
-    review.warn(
-      'providerURL',
-      `AMQP 1.0 is spoken to port ${doubtful.port}, which ActiveMQ takes only if that transportConnector is auto://`,
-      "Write the broker's AMQP port, as amqp://host:5672. Or make the connector auto://, and write auto:// here too.",
-    );
-  }
   const clientId = settings.clientId ?? settings.providerURL.clientId;
   if (clientId !== undefined)
     review.claim('clientId', `JMS client id ${clientId} at ${brokers[0]!.host}:${brokers[0]!.port}`);

@@ -1,11 +1,12 @@
+import { randomUUID } from 'node:crypto';
 import { join } from 'node:path';
 import { parseEntries, trimmed } from '../../config/entries.ts';
 import { Findings } from '../../config/findings.ts';
 import type { JmsSettings } from '../../config/shared/jms.ts';
 import { FatalError, messageOf } from '../../core/errors.ts';
 import { readFile } from '../../core/files.ts';
-import { AmqpConnection, type Destination } from '../../protocols/amqp/connection.ts';
-import { parseProviderUrl } from '../../protocols/amqp/provider-url.ts';
+import type { Destination, LinkOptions } from '../../protocols/jms/links.ts';
+import { parseProviderUrl } from '../../protocols/jms/provider-url.ts';
 import type { Host } from '../component.ts';
 import { loadClientTls } from './tls.ts';
 
@@ -17,19 +18,17 @@ type Jndi = ReadonlyMap<string, string>;
 export async function openJmsLink<Link>(
   settings: JmsSettings,
   host: Host,
-  window: number,
-  openLink: (connection: AmqpConnection, destination: Destination) => Promise<Link>,
-): Promise<[AmqpConnection, Link]> {
+  open: (options: LinkOptions) => Promise<Link>,
+): Promise<Link> {
   const jndi = await readJndi(host);
-  const destination = destinationOf(settings, jndi);
   const ofFactory = (name: string): string | undefined => jndi.get(`connection.${settings.connectionFactory}.${name}`);
   const brokerUrl = ofFactory('brokerURL');
   const provider = brokerUrl ? parseProviderUrl(brokerUrl) : settings.providerURL;
   const options = {
     userName: settings.userName ?? ofFactory('userName') ?? provider.userName,
     password: (await passwordOf(settings, host)) ?? ofFactory('password') ?? provider.password,
-    clientId: settings.clientId ?? ofFactory('clientID') ?? provider.clientId,
-    window,
+    clientId: settings.clientId ?? ofFactory('clientID') ?? provider.clientId ?? `millrace-${randomUUID()}`,
+    destination: destinationOf(settings, jndi),
     timeoutMs: settings.connectTimeout,
     clock: host.clock,
   };
@@ -37,12 +36,9 @@ export async function openJmsLink<Link>(
   for (const broker of provider.brokers) {
     const checksName = settings['verify-hostname'] && !broker.skipsHostCheck;
     const tls = await loadClientTls({ ...settings, ssl: broker.isTls, 'verify-hostname': checksName }, host);
-    let connection: AmqpConnection | undefined;
     try {
-      connection = await AmqpConnection.open({ ...options, broker, tls });
-      return [connection, await openLink(connection, destination)];
+      return await open({ ...options, broker, tls });
     } catch (error) {
-      connection?.destroy();
       failures.push(messageOf(error));
     }
   }

@@ -9,17 +9,13 @@ import rhea, {
   type Source,
 } from 'rhea';
 import { deferred } from '../../core/async.ts';
-import { type Clock, finishesWithin } from '../../core/clock.ts';
+import { finishesWithin } from '../../core/clock.ts';
 import { messageOf, StoppedError } from '../../core/errors.ts';
-import { formatAddress } from '../net/address.ts';
+import { brokerError, type ConsumerOptions, type Destination, GOODBYE_MS, type LinkOptions, LOGIN_REFUSED } from '../jms/links.ts';
 import { connect } from '../net/connect.ts';
-import type { ClientTls } from '../net/tls.ts';
-import type { BrokerAddress } from './provider-url.ts';
 
 /** The broker is asked for a sign of life this often, and given up after twice as long. */
 const HEARTBEAT_MS = 30_000;
-/** ActiveMQ syncs its journal for each acknowledgement before it answers. */
-const GOODBYE_MS = 5000;
 /** rhea's window counts frames, so it has to be wider than the number of messages in flight. */
 const SPARE_FRAMES = 4096;
 /** rhea decodes only messages of format 0. */
@@ -28,34 +24,9 @@ const UNDECODED_FORMAT = 1;
 const DURABLE = { durable: 2, expiry_policy: 'never' };
 const ENDINGS = ['connection', 'session', 'sender', 'receiver'].map((part) => `${part}_close`);
 
-const AMQP_ADVICE =
-  "Set providerURL to the broker's AMQP port, amqp://host:5672 in a stock ActiveMQ, or change the scheme of this " +
-  "port's transportConnector in activemq.xml from tcp to auto (from ssl to auto+ssl), which serves both protocols";
+type AmqpOptions = LinkOptions & { readonly window: number };
 
-export interface AmqpOptions {
-  readonly broker: BrokerAddress;
-  readonly tls: ClientTls | undefined;
-  readonly userName: string | undefined;
-  readonly password: string | undefined;
-  readonly clientId: string | undefined;
-  /** The most messages that will be unsettled at a time. */
-  readonly window: number;
-  /** For connecting, and for each answer until the link is open. */
-  readonly timeoutMs: number;
-  readonly clock: Clock;
-}
-
-export interface Destination {
-  readonly type: 'queue' | 'topic';
-  readonly name: string;
-}
-
-export interface Subscription {
-  readonly selector: string | undefined;
-  readonly durableName: string | undefined;
-}
-
-/** A connection for one link, by the AMQP JMS mapping. Whatever ends a part of it ends all, and it never reconnects. */
+/** A connection for one link, by the AMQP JMS mapping. */
 export class AmqpConnection {
   readonly #ended = deferred<never>();
   /** Rejects with the reason once the connection is gone. */
@@ -67,12 +38,12 @@ export class AmqpConnection {
     private readonly options: AmqpOptions,
   ) {
     stream.once('data', (greeting: Buffer) => {
-      if (greeting.includes('ActiveMQ', 5) && greeting[4] === 1) this.#fail(`it speaks OpenWire. ${AMQP_ADVICE}`);
+      if (greeting.includes('ActiveMQ', 5) && greeting[4] === 1) this.#fail('it speaks OpenWire, so write tcp:// or ssl:// in providerURL');
     });
     this.#connection = this.#start();
     for (const ending of ENDINGS) this.#connection.on(ending, (context) => this.#fail(reasonIn(context)));
-    for (const event of ['error', 'protocol_error']) this.#connection.on(event, (error) => this.#broke(error));
-    this.#connection.on('disconnected', ({ error }) => this.#broke(error ?? 'the connection was closed'));
+    for (const event of ['error', 'protocol_error']) this.#connection.on(event, (error) => this.#fail(messageOf(error)));
+    this.#connection.on('disconnected', ({ error }) => this.#fail(messageOf(error ?? 'the connection was closed')));
   }
 
   static async open(options: AmqpOptions): Promise<AmqpConnection> {
@@ -89,7 +60,7 @@ export class AmqpConnection {
   }
 
   /** Its `message` events carry undecoded bytes. It has no credit yet, and accepts nothing by itself. */
-  async openReceiver(destination: Destination, { selector, durableName }: Subscription): Promise<Receiver> {
+  async openReceiver({ destination, selector, durableName }: ConsumerOptions): Promise<Receiver> {
     this.#leaveMessagesUndecoded();
     const receiver = this.#connection.open_receiver({
       name: durableName ?? randomUUID(),
@@ -138,7 +109,7 @@ export class AmqpConnection {
   }
 
   #start(): Connection {
-    const { broker, userName, password = '', clientId = `millrace-${randomUUID()}`, window } = this.options;
+    const { broker, userName, password = '', clientId, window } = this.options;
     const mechanisms = rhea.sasl.client_mechanisms();
     if (userName === undefined) mechanisms.enable_anonymous('anonymous');
     else mechanisms.enable_plain(userName, password);
@@ -176,18 +147,12 @@ export class AmqpConnection {
 
   async #answer<T = void>(listen: (done: (answer: T) => void) => void): Promise<T> {
     const { clock, timeoutMs } = this.options;
-    const cancel = clock.after(timeoutMs, () => this.#broke(`no answer in ${timeoutMs} ms`));
+    const cancel = clock.after(timeoutMs, () => this.#fail(`no answer in ${timeoutMs} ms`));
     return Promise.race([new Promise<T>(listen), this.ended]).finally(cancel);
   }
 
-  #broke(error: unknown): void {
-    const mayNotBeAmqp = this.options.broker.isOpenWire && !this.#connection.properties;
-    this.#fail(messageOf(error) + (mayNotBeAmqp ? `. If the port speaks only OpenWire: ${AMQP_ADVICE}` : ''));
-  }
-
   #fail(reason: string): void {
-    const { host, port } = this.options.broker;
-    this.#ended.reject(new Error(`the broker at ${formatAddress(host, port)} cannot be used: ${reason}`));
+    this.#ended.reject(brokerError(this.options.broker, reason));
     this.stream.destroy();
   }
 }
@@ -198,7 +163,7 @@ function reasonIn({ error, receiver, sender, session, connection }: EventContext
     | undefined;
   if (!cause) return 'it closed the connection';
   const reason = `${cause.description ?? 'it gave no reason'} (${cause.condition})`;
-  return reason.startsWith('Failed to authenticate') ? 'it refused the login; check userName and the password' : reason;
+  return reason.startsWith('Failed to authenticate') ? LOGIN_REFUSED : reason;
 }
 
 /** What rhea needs of a socket. It writes each frame by itself, so those of one tick are gathered into one call. */

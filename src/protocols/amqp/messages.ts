@@ -1,5 +1,6 @@
 /** JMS messages as the sections of AMQP messages. */
 import rhea, { type Typed } from 'rhea';
+import type { BodyKind, JmsMessage, JmsValue, Properties } from '../jms/links.ts';
 import { Reader, Writer } from './types.ts';
 
 const APPLICATION_PROPERTIES = 0x74;
@@ -17,38 +18,46 @@ const BODY_HEADS = {
   bytes: Buffer.of(0, 0x53, DATA, 0xb0, 0, 0, 0, 0),
 };
 const JMS_TYPES = { text: 5, bytes: 3 };
-const NO_BYTES = Buffer.alloc(0);
 
-export type BodyKind = keyof typeof BODY_HEADS;
-
-export interface JmsMessage {
-  /** Names and values in turn. */
-  readonly properties: readonly Typed[];
-  /** An object message has the bytes of its Java serialization. Maps and streams have neither text nor bytes. */
-  readonly body: string | Buffer | readonly Typed[];
+export function decodeMessage(bytes: Buffer): JmsMessage {
+  try {
+    return decodeSections(new Reader(bytes));
+  } catch {
+    return { kind: 'unreadable', body: bytes, properties: [], reason: 'the message is not valid AMQP' };
+  }
 }
 
-/** Throws if the bytes are malformed. */
-export function decodeMessage(bytes: Buffer): JmsMessage {
-  let properties: Typed[] = [];
-  const parts: Typed[] = [];
-  for (const reader = new Reader(bytes); reader.remaining() > 0; ) {
+function decodeSections(reader: Reader): JmsMessage {
+  let properties: Properties<JmsValue> = [];
+  const parts: JmsValue[] = [];
+  while (reader.remaining() > 0) {
     const section = reader.read();
     const code = SECTION_NAMES.get(section.descriptor.value) ?? Number(section.descriptor.value);
-    if (code === APPLICATION_PROPERTIES) properties = section.value ?? [];
-    else if (code >= DATA && code <= VALUE && section.value !== null) parts.push(section);
+    if (code === APPLICATION_PROPERTIES) properties = pairsOf(section.value ?? []);
+    else if (code >= DATA && code <= VALUE && section.value !== null) parts.push(valueIn(section));
   }
-  if (parts.length === 0) return { properties, body: NO_BYTES };
-  if (parts.length === 1 && (typeof parts[0]!.value === 'string' || isBinary(parts[0]!))) {
-    return { properties, body: parts[0]!.value };
-  }
-  return { properties, body: parts.every(isBinary) ? Buffer.concat(parts.map(({ value }) => value)) : parts };
+  if (parts.every(Buffer.isBuffer)) return { kind: 'bytes', body: Buffer.concat(parts), properties };
+  const body = parts.length === 1 ? parts[0]! : parts;
+  return typeof body === 'string'
+    ? { kind: 'text', body: Buffer.from(body), properties }
+    : { kind: 'values', body, properties };
 }
 
-const isBinary = ({ type }: Typed): boolean => type.name.startsWith('Vbin');
+function valueIn({ type, value }: Typed): JmsValue {
+  if (Array.isArray(value)) return type.name.startsWith('Map') ? new Map(pairsOf(value)) : value.map(valueIn);
+  if (type.name === 'Float') return { float: value };
+  if (type.name === 'Double') return { double: value };
+  if (type.name === 'CharUTF32') return String.fromCodePoint(value);
+  return value instanceof Date ? value.getTime() : value;
+}
+
+function pairsOf(namesAndValues: readonly Typed[]): Properties<JmsValue> {
+  const names = namesAndValues.filter((_, index) => index % 2 === 0);
+  return names.map((name, pair) => [`${name.value}`, valueIn(namesAndValues[2 * pair + 1]!)]);
+}
 
 /** All of a message that comes before its body. */
-export function encodeHead(kind: BodyKind, isPersistent: boolean, properties: readonly (readonly string[])[]): Buffer {
+export function encodeHead(kind: BodyKind, isPersistent: boolean, properties: Properties<string>): Buffer {
   const { types } = rhea;
   const section = (code: number, value: Typed): Typed => types.described(types.wrap_ulong(code), value);
   const writer = new Writer();

@@ -8,7 +8,7 @@ export const properties = {
     .describe('The kind of JMS message. A body that is not UTF-8 needs `bytes`.'),
   javaConsumers: flag()
     .default(true)
-    .describe('Send nothing to an ActiveMQ that would not translate it for OpenWire or STOMP clients.'),
+    .describe('Send no AMQP to an ActiveMQ that would not translate it for OpenWire or STOMP clients.'),
   persistent: flag().default(true).describe("If false, the broker's restart loses the messages that it holds."),
   batchSize: integer(1).default(1000).describe('The most messages that the broker has not confirmed.'),
   maxMessageBytes: integer(1)

@@ -1,74 +1,62 @@
-import type { Typed } from 'rhea';
 import type { Batch } from '../../core/batch.ts';
 import { BatchBuilder } from '../../core/batch-builder.ts';
-import { byteLength } from '../../core/bytes.ts';
 import type { Rejected } from '../../engine/source.ts';
 import { javaDouble, javaFloat } from '../../formats/java/number-text.ts';
 import { type Charset, UTF8 } from '../../formats/lines/charset.ts';
-import { decodeMessage } from '../../protocols/amqp/messages.ts';
+import type { JmsMessage, JmsValue, Properties } from '../../protocols/jms/links.ts';
 
-interface Converted {
-  readonly body: string | Buffer;
-  readonly headers: readonly (string | undefined)[];
-  readonly objection?: string;
-}
+const NO_BODY = 'a map or stream message has no text or bytes; its content is kept here as JSON';
 
-/** Flume's default converter. What it would make an empty or a garbled event of is rejected. */
-export function convertMessages(messages: readonly Buffer[], charset: Charset): [Batch, Rejected[]] {
-  const events = new BatchBuilder(byteLength(messages) + messages.length);
-  const refused = new Map<string, BatchBuilder>();
-  for (const message of messages) {
-    const { body, headers, objection } = convert(message, charset);
-    if (objection && !refused.has(objection)) refused.set(objection, new BatchBuilder());
-    const builder = objection ? refused.get(objection)! : events;
-    builder.addBody(body);
-    for (let index = 0; index < headers.length; index += 2) {
-      const [name, value] = [headers[index], headers[index + 1]];
-      if (name !== undefined && value !== undefined) builder.setHeader(name, value);
-    }
+/** Flume's default converter, for one batch. What Flume would make an empty or a garbled event of is rejected. */
+export class Converter {
+  readonly #events = new BatchBuilder(4096);
+  readonly #rejected = new Map<string, BatchBuilder>();
+  byteLength = 0;
+
+  constructor(private readonly charset: Charset) {}
+
+  add(message: JmsMessage): void {
+    const { kind, body, properties } = message;
+    if (kind === 'values') this.#put(Buffer.from(jsonOf(body)), properties, NO_BODY);
+    else if (kind === 'unreadable') this.#put(body, properties, `${message.reason}; it is kept here as it came`);
+    else if (kind === 'text' && this.charset !== UTF8) this.#putRecoded(body, properties);
+    else this.#put(body, properties);
   }
-  return [events.finish(), [...refused].map(([reason, builder]) => ({ reason, events: builder.finish() }))];
-}
 
-function convert(message: Buffer, charset: Charset): Converted {
-  try {
-    const { body, properties } = decodeMessage(message);
-    const headers = properties.map(textOf);
-    if (Buffer.isBuffer(body)) return { body, headers };
-    if (typeof body !== 'string') {
-      const objection = 'a map or stream message has no text or bytes; its content is kept here as JSON';
-      return { body: body.map(jsonOf).join('\n'), headers, objection };
-    }
-    if (charset === UTF8) return { body, headers };
-    const encoded = charset.encode(body);
-    if (charset.name.startsWith('UTF-') || charset.decode(encoded) === body) return { body: encoded, headers };
-    return { body, headers, objection: `the text has characters that ${charset.name} lacks; it is kept here as UTF-8` };
-  } catch {
-    return { body: message, headers: [], objection: 'the message is not valid AMQP; it is kept here as it came' };
+  finish(): [Batch, Rejected[]] {
+    const rejected = [...this.#rejected].map(([reason, builder]) => ({ reason, events: builder.finish() }));
+    return [this.#events.finish(), rejected];
+  }
+
+  #putRecoded(utf8: Buffer, properties: Properties<JmsValue>): void {
+    const { charset } = this;
+    const text = utf8.toString();
+    const encoded = charset.encode(text);
+    if (charset.name.startsWith('UTF-') || charset.decode(encoded) === text) this.#put(encoded, properties);
+    else this.#put(utf8, properties, `the text has characters that ${charset.name} lacks; it is kept here as UTF-8`);
+  }
+
+  #put(body: Buffer, properties: Properties<JmsValue>, objection?: string): void {
+    if (objection && !this.#rejected.has(objection)) this.#rejected.set(objection, new BatchBuilder());
+    const builder = objection ? this.#rejected.get(objection)! : this.#events;
+    builder.addBody(body);
+    this.byteLength += body.length;
+    for (const [name, value] of properties) if (value !== null) builder.setHeader(name, textOf(value));
   }
 }
 
 /** What `getStringProperty` gives. */
-function textOf(typed: Typed): string | undefined {
-  const { type, value } = typed;
-  if (typeof value === 'string') return value;
-  if (value === null) return undefined;
-  if (Array.isArray(value)) return jsonOf(typed);
-  if (type.name === 'Float') return javaFloat(value);
-  if (type.name === 'Double') return javaDouble(value);
-  if (type.name === 'CharUTF32') return String.fromCodePoint(value);
-  if (value instanceof Date) return `${value.getTime()}`;
-  return Buffer.isBuffer(value) ? value.toString('base64') : `${value}`;
+function textOf(value: JmsValue): string {
+  if (value === null || typeof value !== 'object') return `${value}`;
+  if (Buffer.isBuffer(value)) return value.toString('base64');
+  if ('float' in value) return javaFloat(value.float);
+  return 'double' in value ? javaDouble(value.double) : jsonOf(value);
 }
 
-function jsonOf(typed: Typed): string {
-  const { type, value } = typed;
-  if (!Array.isArray(value)) {
-    const text = textOf(typed) ?? 'null';
-    const isLiteral = !/^(Str|Sym|Char|Vbin)/.test(type.name) && /^(-?\d[\d.E-]*|true|false|null)$/.test(text);
-    return isLiteral ? text : JSON.stringify(text);
-  }
-  if (!type.name.startsWith('Map')) return `[${value.map(jsonOf).join(',')}]`;
-  const names = value.filter((_, index) => index % 2 === 0);
-  return `{${names.map((name, pair) => `${JSON.stringify(`${textOf(name)}`)}:${jsonOf(value[2 * pair + 1])}`).join(',')}}`;
+function jsonOf(value: JmsValue): string {
+  if (Array.isArray(value)) return `[${value.map(jsonOf).join(',')}]`;
+  if (value instanceof Map) return `{${[...value].map((pair) => pair.map(jsonOf).join(':')).join(',')}}`;
+  const text = textOf(value);
+  const isQuoted = typeof value === 'string' || Buffer.isBuffer(value) || /NaN|Infinity/.test(text);
+  return isQuoted ? JSON.stringify(text) : text;
 }

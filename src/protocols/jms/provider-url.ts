@@ -3,14 +3,17 @@
 const AMQP_PORTS = { plain: 5672, tls: 5671 };
 const OPENWIRE_PORT = 61_616;
 const SCHEME = /^(?:tcp|ssl|amqps|(?:nio|amqp|auto)(?:\+nio)?(?:\+ssl)?)$/;
-const EXPECTED = "expected the broker's AMQP 1.0 port, as amqp://host:5672, amqps://host:5671 or failover:(URL,URL)";
+const INACTIVITY_MS = 30_000;
+const EXPECTED =
+  'expected tcp://host:61616 or ssl:// for OpenWire, amqp://host:5672 or amqps:// for AMQP 1.0, or failover:(URL,URL)';
 
 export interface BrokerAddress {
   readonly host: string;
   readonly port: number;
   readonly isTls: boolean;
-  /** The URL names ActiveMQ's own protocol, so the port may not speak AMQP. */
-  readonly isOpenWire: boolean;
+  readonly protocol: 'openwire' | 'amqp';
+  /** How long an OpenWire connection may be silent. 0 is for ever. */
+  readonly inactivityMs: number;
   readonly skipsHostCheck: boolean;
 }
 
@@ -42,12 +45,15 @@ function brokerAt(url: URL, outer: URLSearchParams): BrokerAddress {
   if (!SCHEME.test(scheme) || !url.hostname) throw new Error(EXPECTED);
   const isTls = /ssl|amqps/.test(scheme);
   const isAmqp = scheme.startsWith('amqp');
-  const verifies = optionIn([url.searchParams, outer], '(nested\\.)?(socket\\.|transport\\.)?verifyhost(name)?');
+  const option = (name: string): string | undefined => optionIn([url.searchParams, outer], `(nested\\.)?${name}`);
+  const verifies = option('(socket\\.|transport\\.)?verifyhost(name)?');
+  const inactivity = option('wireFormat\\.maxInactivityDuration') ?? '';
   return {
     host: url.hostname.replace(/^\[|\]$/g, ''),
     port: Number(url.port) || (isAmqp ? AMQP_PORTS[isTls ? 'tls' : 'plain'] : OPENWIRE_PORT),
     isTls,
-    isOpenWire: !isAmqp && !scheme.startsWith('auto'),
+    protocol: isAmqp ? 'amqp' : 'openwire',
+    inactivityMs: /^\d{1,9}$/.test(inactivity) ? Number(inactivity) : INACTIVITY_MS,
     skipsHostCheck: verifies?.toLowerCase() === 'false',
   };
 }
