@@ -1,3 +1,5 @@
+import { escapeRegExp } from '../core/regexp.ts';
+
 export const MASK = '****';
 /** A shorter value is masked only where it stands alone, since `1` or `log` is also part of much else. */
 const DISTINCTIVE_LENGTH = 6;
@@ -31,5 +33,5 @@ export class Secrets {
 
 function patternOf(value: string): string | RegExp {
   if (value.length >= DISTINCTIVE_LENGTH) return value;
-  return new RegExp(`(?<![A-Za-z0-9])${value.replace(/[\\^$.*+?()[\]{}|]/g, '\\$&')}(?![A-Za-z0-9])`, 'g');
+  return new RegExp(`(?<![A-Za-z0-9])${escapeRegExp(value)}(?![A-Za-z0-9])`, 'g');
 }

@@ -1,6 +1,7 @@
 import type { Review } from '../../config/declaration.ts';
 import { parseJsonPath } from '../../config/shared/json.ts';
 import { messageOf } from '../../core/errors.ts';
+import { escapeRegExp } from '../../core/regexp.ts';
 import { compileJavaRegex } from '../../formats/java/regex.ts';
 
 const CONDITIONS = ['contains', 'equals', 'regex'];
@@ -40,7 +41,7 @@ export function rulesOf({ rules, 'rules.*': options }: RuleSettings, review?: Re
     }
     const equals = options[`${name}.equals`];
     // `includes` stops at every copy of the first character, which in JSON is many times slower.
-    const contains = compiled('contains', (text) => new RegExp(text.replace(/[\\^$.*+?()[\]{}|]/g, '\\$&')));
+    const contains = compiled('contains', (text) => new RegExp(escapeRegExp(text)));
     const regex = compiled('regex', compileJavaRegex);
     return {
       value: options[`${name}.value`] ?? name,

@@ -4,18 +4,14 @@
  * at its last change.
  */
 import type { Log } from '../../core/log.ts';
-import type { JsonChange } from '../../formats/changes/json-change.ts';
-import { EVERYWHERE, filterName, hashOf, keyOf, type Row } from './changes.ts';
+import { isStatement, type JsonChange } from '../../formats/changes/json-change.ts';
+import { EVERYWHERE, filterName, hashOf, keyOf, parseLine, type Row } from './changes.ts';
 import type { Copy } from './copy.ts';
+import { namesOf, type Route } from './routes.ts';
+import type { PlainChange } from './shapes.ts';
 import type { TableState, Tables } from './tables.ts';
 
-/** What the log is to know of a change. */
-export interface Folded {
-  readonly hash: number;
-  readonly oldHash: number;
-  /** In place of the event's own. A row that moves to another key may reach a partition that has never seen it. */
-  readonly line?: string | undefined;
-}
+type Placed = Pick<Route, 'hash' | 'oldHash' | 'line'>;
 
 export class Compactor {
   constructor(
@@ -24,7 +20,33 @@ export class Compactor {
     private readonly log: Log,
   ) {}
 
-  async statement(change: JsonChange, line: string, position: number): Promise<Folded> {
+  /** Nothing, unless the line is a change. Only a statement takes a promise. */
+  fold(line: string, position: number): Route | Promise<Route> | undefined {
+    const plain = this.tables.shapes.match(line);
+    if (plain) return this.#plain(plain, position);
+    const change = parseLine(line);
+    if (!change) return undefined;
+    const isInTransaction = change.transaction !== undefined && !change.last;
+    const routeOf = ({ hash, oldHash, line }: Placed): Route => ({
+      hash,
+      oldHash,
+      line,
+      tables: namesOf(change),
+      isInTransaction,
+    });
+    return isStatement(change)
+      ? this.#statement(change, line, position).then(routeOf)
+      : routeOf(this.#row(change, line, position));
+  }
+
+  #plain({ shape, key, entry, isInTransaction }: PlainChange, position: number): Route {
+    const hash = hashOf(key);
+    const isGone = shape.isDelete ? 1 : 0;
+    this.copy.put([2 * position + 1 - isGone, shape.owner, key, hash, hash, isGone, entry]);
+    return { hash, oldHash: hash, line: undefined, tables: shape.tableName, isInTransaction };
+  }
+
+  async #statement(change: JsonChange, line: string, position: number): Promise<Placed> {
     const { copy, tables } = this;
     const { operation, renamedFrom, columns } = change;
     if (renamedFrom) {
@@ -51,7 +73,7 @@ export class Compactor {
     return { hash: EVERYWHERE, oldHash: EVERYWHERE };
   }
 
-  row(change: JsonChange, line: string, position: number): Folded {
+  #row(change: JsonChange, line: string, position: number): Placed {
     const { copy } = this;
     const { operation, before, after, key: columns = [] } = change;
     const table = this.tables.named(change);
@@ -65,6 +87,7 @@ export class Compactor {
       return { hash, oldHash };
     }
     const isWhole = !after || this.#hasEveryColumn(table, after) || operation !== 'update';
+    if (isWhole) this.tables.shapes.learn(line, change, table.id);
     const row = isWhole ? after : this.#completed(table, oldKey, after);
     if (!row || oldKey !== key) {
       const known = { ...after, ...before };

@@ -17,9 +17,9 @@ const SCHEMA = `
   CREATE INDEX deletes ON entries (number) WHERE is_gone;
   CREATE TABLE notes (id INTEGER PRIMARY KEY, note TEXT NOT NULL);
   PRAGMA user_version = ${VERSION};`;
-/** A commit needs no sync, because the log has what it would lose. */
-const SETTINGS = `PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL; PRAGMA cache_size = -32768;
-  PRAGMA wal_autocheckpoint = 8192; PRAGMA journal_size_limit = ${64 << 20};`;
+/** A commit needs no sync, because the log has what it would lose. Each page costs system calls, so they are large. */
+const SETTINGS = `PRAGMA page_size = 16384; PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL; PRAGMA cache_size = -32768;
+  PRAGMA wal_autocheckpoint = 2048; PRAGMA journal_size_limit = ${64 << 20};`;
 const STATE_NOTE = 0;
 const ENTRIES_A_STATEMENT = 64;
 const MOST_PENDING_BYTES = 1 << 20;

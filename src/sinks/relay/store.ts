@@ -11,12 +11,11 @@ import { FatalError, StoppedError } from '../../core/errors.ts';
 import { RangeSet } from '../../core/ranges.ts';
 import type { Reject } from '../../engine/component.ts';
 import type { SinkContext } from '../../engine/sink.ts';
-import { isStatement, type JsonChange } from '../../formats/changes/json-change.ts';
 import { parseLine } from './changes.ts';
-import { Compactor, type Folded } from './compactor.ts';
+import { Compactor } from './compactor.ts';
 import { Copy } from './copy.ts';
 import { RelayLog } from './log.ts';
-import { RoutedBatch } from './routes.ts';
+import { type Route, RoutedBatch } from './routes.ts';
 import type { RelaySettings } from './settings.ts';
 import { Tables } from './tables.ts';
 
@@ -122,14 +121,16 @@ export class RelayStore {
     let [row, addedBytes] = [0, 0];
     for (; row < batch.count && (addedBytes < MOST_ADDED_BYTES || batch.continuesInput(row)); row++) {
       const line = bytes.toString('utf8', starts[row], ends[row]);
-      const change = parseLine(line);
-      if (!change) refused.push(row);
       const at = mayBeRepeated ? origin.base + BigInt(origin.marks[row]!) : undefined;
-      if (!change || (at !== undefined && taken!.firstMissing(at) > at)) continue;
-      const folding = this.#fold(change, line);
-      const folded = folding instanceof Promise ? await folding : folding;
-      logged.add(row, change, folded, this.state.isInTransaction);
-      addedBytes += folded.line?.length ?? 0;
+      if (at !== undefined && taken!.firstMissing(at) > at && parseLine(line)) continue;
+      const folding = this.#compactor.fold(line, this.state.end);
+      const route = folding instanceof Promise ? await folding : folding;
+      if (!route) refused.push(row);
+      else {
+        this.#advance(route);
+        logged.add(row, route);
+        addedBytes += route.line?.length ?? 0;
+      }
     }
     if (logged.count > 0) {
       const span = batch.slice(0, row).origin;
@@ -141,12 +142,9 @@ export class RelayStore {
     return row;
   }
 
-  #fold(change: JsonChange, line: string): Folded | Promise<Folded> {
-    const position = this.state.end++;
-    this.state.isInTransaction = change.transaction !== undefined && !change.last;
-    return isStatement(change)
-      ? this.#compactor.statement(change, line, position)
-      : this.#compactor.row(change, line, position);
+  #advance({ isInTransaction }: Route): void {
+    this.state.end++;
+    this.state.isInTransaction = isInTransaction;
   }
 
   async #catchUp(): Promise<void> {
@@ -154,8 +152,7 @@ export class RelayStore {
     for await (const { batch, label } of log.read(state.end)) {
       await copy.change(async () => {
         for (let row = 0; row < batch.count; row++) {
-          const line = batch.body(row).toString();
-          await this.#fold(JSON.parse(line), line);
+          this.#advance((await this.#compactor.fold(batch.body(row).toString(), state.end))!);
         }
         this.#saveWith(label.tag as Tag);
       });

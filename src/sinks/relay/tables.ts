@@ -1,6 +1,7 @@
 import type { Named } from './changes.ts';
 import { filterName } from './changes.ts';
 import type { Copy } from './copy.ts';
+import { Shapes } from './shapes.ts';
 
 /** A table from its first event to its `drop`, under whatever names. */
 export interface TableState {
@@ -22,6 +23,8 @@ const placeOf = ({ database, schema, table }: Named): string => JSON.stringify([
 export class Tables {
   readonly #byId = new Map<number, TableState>();
   readonly #byPlace = new Map<string, TableState>();
+  /** Of what is known about them now. */
+  readonly shapes = new Shapes();
   #last: { name: Named; table: TableState } | undefined;
 
   constructor(private readonly copy: Copy) {
@@ -49,6 +52,7 @@ export class Tables {
   update(table: TableState, changes: Partial<TableState>): void {
     if (table.place !== undefined) this.#byPlace.delete(table.place);
     this.#last = undefined;
+    this.shapes.clear();
     this.#saved(Object.assign(table, changes));
   }
 

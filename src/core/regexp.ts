@@ -1,0 +1,2 @@
+/** A pattern that matches just this text. `RegExp.escape`, which Node 20 lacks. */
+export const escapeRegExp = (text: string): string => text.replace(/[\\^$.*+?()[\]{}|]/g, '\\$&');
