@@ -7,7 +7,7 @@ import {
   MESSAGES,
   PACKET_TYPE,
   Packet,
-  RequestFrames,
+  requestFrames,
   Verdict,
 } from '../../src/protocols/canal/packets.ts';
 import { bytes, int, message, repeated } from '../../src/protocols/protobuf.ts';
@@ -25,13 +25,14 @@ function tail(port) {
   let socket;
   let timer;
   const open = () => {
-    const frames = new RequestFrames();
+    const frames = requestFrames();
     socket = connect(port, '127.0.0.1').on('error', () => {});
     socket.on('close', () => {
       timer = setTimeout(open, 10);
     });
     socket.on('data', (chunk) => {
-      for (const { type, body } of frames.push(chunk).map((frame) => Packet.decode(frame))) {
+      frames.push(chunk, (frame) => {
+        const { type, body } = Packet.decode(frame);
         if (type === PACKET_TYPE.messages) {
           const { batchId, entries } = Messages.decode(body);
           texts.push(...entries.map((entry) => entry.toString('utf8', 1)));
@@ -39,7 +40,7 @@ function tail(port) {
             socket.write(frameOf(PACKET_TYPE.clientAck, Verdict.encode({ destination, batchId })));
         }
         socket.write(type === PACKET_TYPE.handshake ? frameOf(PACKET_TYPE.login, Login.encode({ destination })) : GET);
-      }
+      });
     });
   };
   open();

@@ -1,7 +1,9 @@
 /** What Canal's own client never sends. That client is in test/peers/canal. */
+
 import { once } from 'node:events';
 import { connect } from 'node:net';
 import { expect, onTestFinished, test } from 'vitest';
+import { excessOver } from '../../src/formats/changes/canal/rules.ts';
 import { frameOf, Get, Login, PACKET_TYPE, Verdict } from '../../src/protocols/canal/packets.ts';
 import { runAgent } from '../support/in-process.ts';
 import { configText, probeSource } from '../support/probes.ts';
@@ -83,13 +85,22 @@ test('a stop does not wait for a client that is not there', async () => {
   expect(logged.join()).toContain('1 entries are not acknowledged');
 }, 5000);
 
-test('a client that names tables which are not captured is refused, and one that may is warned of', async () => {
-  const { open, logged } = await serve({ captured: 'shop\\\\..*,crm.user' });
-  const refused = open(loginWith('shop.a,crm\\..*'));
+test('a client whose filter may have tables that are not captured is refused', async () => {
+  const { open, source } = await serve({ captured: 'shop\\\\..*,crm.user' });
+  const refused = open(loginWith('shop.a,.*\\..*'));
   await refused.closed;
-  expect(refused.heard).toContain('the filter "crm\\..*" has tables that are not captured');
-  open(loginWith('shop\\.t_\\d+,CRM\\.user,.*\\..*'));
-  await expect.poll(() => logged.join(), { timeout: 10_000 }).toContain('only the captured tables of ".*\\..*".');
+  expect(refused.heard).toContain('the filter ".*\\..*" may have tables that are not captured');
+  await source.send(entry('wanted', 't_1'));
+  await open(loginWith('shop\\.t_\\d+,CRM\\.user'), getOf(1)).hears('wanted');
+});
+
+test.each([
+  ['shop\\..*', ['SHOP\\.(a|b)', 'shop.a', 'shop\\..*'], ['shop.*', 'shop\\.?a', 'shop2.a', '.*']],
+  ['shop\\.a.*', ['shop\\.a\\d+'], ['shop\\.a?b', 'shop\\.a*']],
+  ['shop\\..{1,3}|a\\.\\d.*', ['shop\\.abc', 'a\\.\\dx'], ['shop\\..*', 'a\\.\\Dx']],
+  ['.*\\..*', ['anything.*'], []],
+])('of the patterns of a client, %s is known to cover %j', (captured, within, beyond) => {
+  for (const separator of ',|') expect(excessOver(captured)([...within, ...beyond].join(separator))).toEqual(beyond);
 });
 
 test('a get without end is not starved by the entries that its filter leaves out', async () => {

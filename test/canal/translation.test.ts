@@ -81,7 +81,7 @@ test("filters, with the client's saved one", async () => {
   const names = ['shop.a', 'log.t12', 'log.t123', 'crm.b', 'myshop.a'];
   expect(names.filter((name) => source['tables.regex'].matchesWhole(name))).toEqual(['shop.a', 'log.t12', 'crm.b']);
   expect(said).toEqual([expect.stringContaining('subscribed to crm')]);
-  expect(sink.captured('crm.b,shop.c,other.d').certain).toEqual(['other.d']);
+  expect(sink.captured('crm.b,shop.c,other.d')).toEqual(['other.d']);
   expect(names.filter(sink.filter)).toEqual(['crm.b']);
   expect(source).toMatchObject({
     columns: ['shop.a.id', 'shop.a.name'],

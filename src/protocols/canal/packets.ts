@@ -1,5 +1,7 @@
 /** The packets of Canal's TCP protocol, from CanalProtocol.proto. Each travels behind four bytes of length. */
+
 import { byteLength, int32 } from '../../core/bytes.ts';
+import { LengthFrames } from '../net/length-frames.ts';
 import { bytes, int, message, string } from '../protobuf.ts';
 import { closeField, openField, putInt } from '../protobuf-writer.ts';
 import { ByteWriter } from '../rpc/byte-writer.ts';
@@ -60,25 +62,8 @@ export function messagesFrame(batchId: number, entries: readonly Buffer[]): Buff
 }
 
 /** Finds a client's packets in its chunks. */
-export class RequestFrames {
-  #held = new ByteWriter();
-
-  get heldBytes(): number {
-    return this.#held.length;
-  }
-
-  push(chunk: Buffer): Buffer[] {
-    let rest = this.#held.fixed(chunk).finish();
-    const packets: Buffer[] = [];
-    while (rest.length >= LENGTH_BYTES) {
-      const length = rest.readUInt32BE();
-      if (length > MOST_REQUEST_BYTES)
-        throw new Error(`its packet has ${length} bytes, and the limit is ${MOST_REQUEST_BYTES}`);
-      if (rest.length < LENGTH_BYTES + length) break;
-      packets.push(rest.subarray(LENGTH_BYTES, LENGTH_BYTES + length));
-      rest = rest.subarray(LENGTH_BYTES + length);
-    }
-    if (packets.length > 0) this.#held = new ByteWriter().fixed(rest);
-    return packets;
-  }
+export function requestFrames(): LengthFrames {
+  return new LengthFrames(MOST_REQUEST_BYTES, (length) => {
+    throw new Error(`its packet has ${length} bytes, and the limit is ${MOST_REQUEST_BYTES}`);
+  });
 }

@@ -13,7 +13,7 @@ import {
   NO_BATCH,
   PACKET_TYPE,
   Packet,
-  RequestFrames,
+  requestFrames,
   Subscription,
   Verdict,
 } from '../../protocols/canal/packets.ts';
@@ -91,17 +91,17 @@ export class Session {
   readonly #hangUp = (): void => this.#ended.abort(this);
 
   #read(): Promise<unknown> {
-    const frames = new RequestFrames();
+    const frames = requestFrames();
     return this.connection.read({
       get heldBytes() {
         return frames.heldBytes;
       },
       receive: (chunk) => {
         if (this.#ended.signal.aborted) return;
-        for (const request of frames.push(chunk)) {
-          this.#requests.push(request);
+        frames.push(chunk, (request) => {
+          this.#requests.push(Buffer.from(request));
           this.#waitingBytes += request.length + 1;
-        }
+        });
         if (this.#waitingBytes > MOST_WAITING_BYTES) throw new Error('it sends requests without waiting for answers');
         this.#changed.notify();
       },
@@ -151,20 +151,16 @@ export class Session {
       destination.closing.addEventListener('abort', this.#hangUp);
     }
     this.#subscriptions.set(destination, admits);
-    const which = filter.trim() ? `, to those of the captured tables that match ${quoted(filter)}` : '';
+    const which = filter.trim() ? `, to the tables that match ${quoted(filter)}` : '';
     destination.context.log.info(`${this.connection.remoteAddress} has subscribed${which}`);
   }
 
   /** Canal would begin to read the further tables. Here the client would miss their changes without knowing. */
-  #checkFilter({ settings, context }: Destination, filter: string): void {
-    const { certain = [], possible = [] } = settings.captured?.(filter) ?? {};
-    const mend = 'add it to canal.instance.filter.regex';
-    if (certain.length > 0)
-      throw new Error(`the filter ${quoted(certain.join())} has tables that are not captured: ${mend}`);
-    if (possible.length === 0) return;
-    context.log.warn(
-      `${this.connection.remoteAddress} gets only the captured tables of ${quoted(possible.join())}. For all, ${mend}`,
-    );
+  #checkFilter({ settings }: Destination, filter: string): void {
+    const excess = settings.captured?.(filter) ?? [];
+    if (excess.length === 0) return;
+    const mend = 'add it to canal.instance.filter.regex, or subscribe without a filter';
+    throw new Error(`the filter ${quoted(excess.join())} may have tables that are not captured: ${mend}`);
   }
 
   #unsubscribe(destination: Destination): void {

@@ -18,7 +18,7 @@ export const properties = {
     .describe('Patterns of `database.table` for a client that subscribes without any.'),
   captured: parsed(excessOver)
     .optional()
-    .describe('The same for the tables that the source reads. A client that names others is refused.'),
+    .describe('The same for the tables that the source reads. A client whose filter may match others is refused.'),
   'batch.mode': choice(['MEMSIZE', 'ITEMSIZE'])
     .default('MEMSIZE')
     .describe("Whether a client's batch size counts units of memory or entries."),

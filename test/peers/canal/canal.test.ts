@@ -118,6 +118,7 @@ describe('over TCP', () => {
       'canal.instance.memory.batch.mode': 'ITEMSIZE',
       'canal.instance.filter.transaction.entry': true,
       'canal.instance.filter.black.field': `${rig.database}.a:secret`,
+      'millrace.sink.captured': '.*\\..*',
     });
     await startCanal(writeCanalConf(scratchDirectory(), server, { example, other: instance() }));
     const login = { user: 'reader', password: 'sesame' };

@@ -2,17 +2,18 @@
 import { compileJavaRegex } from '../../java/regex.ts';
 
 export const EVERY_TABLE = '.*\\..*';
+const ONE_NAME = /^[\p{L}\d_-]+\\?\.[\p{L}\d_-]+$/u;
 
 type Matcher = (name: string) => boolean;
 
 /** Splits at commas, but not at one in brackets, as in `\d{1,3}`. */
-function splitPatterns(list: string): string[] {
+function splitPatterns(list: string, separators = ','): string[] {
   const patterns = [''];
   let depth = 0;
   for (const [token] of list.matchAll(/\\.|./gs)) {
     if ('([{'.includes(token)) depth++;
     else if (')]}'.includes(token)) depth = Math.max(0, depth - 1);
-    if (token === ',' && depth === 0) patterns.push('');
+    if (separators.includes(token) && depth === 0) patterns.push('');
     else patterns[patterns.length - 1] += token;
   }
   return patterns.map((pattern) => pattern.trim()).filter(Boolean);
@@ -28,27 +29,22 @@ export function compileFilter(list: string): Matcher {
   return (name) => regex.matchesWhole(name.toLowerCase());
 }
 
-/** The patterns of a filter that may match tables which another filter does not. */
-export interface Excess {
-  /** These name their database, and match a name that the other does not. */
-  readonly certain: string[];
-  readonly possible: string[];
-}
-
-/** One regex cannot be cheaply shown to lie within another, so each pattern's own text serves as a name to try. */
-export function excessOver(captured: string): (list: string) => Excess {
-  const [known, isCaptured] = [splitPatterns(captured), compileFilter(captured)];
-  return (list) => {
-    const excess: Excess = { certain: [], possible: [] };
-    for (const pattern of splitPatterns(list)) {
-      const name = pattern.replaceAll('\\.', '.');
-      const isOne = !pattern.includes('|');
-      if (known.includes(pattern) || known.includes(EVERY_TABLE) || (isOne && isCaptured(name))) continue;
-      const isCertain = isOne && /^[\w-]+\.[^*]/.test(name) && compileFilter(pattern)(name);
-      (isCertain ? excess.certain : excess.possible).push(pattern);
-    }
-    return excess;
-  };
+/**
+ * The patterns of a filter that may match tables which `captured` does not. A pattern is sure not to only if it is one
+ * of those, or one name that they match, or begins like one that ends in `.*`.
+ */
+export function excessOver(captured: string): (list: string) => string[] {
+  const inLowerCase = (pattern: string): string =>
+    pattern.replace(/\\.|[A-Z]/gs, (found) => (found.length === 1 ? found.toLowerCase() : found));
+  const known = splitPatterns(captured, ',|').map(inLowerCase);
+  if (known.includes(EVERY_TABLE)) return () => [];
+  const beginnings = known.filter((pattern) => /(?<!\\)\.\*$/.test(pattern)).map((pattern) => pattern.slice(0, -2));
+  const isCaptured = compileFilter(captured);
+  const isWithin = (pattern: string): boolean =>
+    known.includes(pattern) ||
+    (ONE_NAME.test(pattern) && isCaptured(pattern.replace('\\', ''))) ||
+    beginnings.some((beginning) => pattern.startsWith(beginning) && !/^[*+?{]/.test(pattern.slice(beginning.length)));
+  return (list) => splitPatterns(list, ',|').filter((pattern) => !isWithin(inLowerCase(pattern)));
 }
 
 const isPattern = (text: string): boolean => /[*?+|(){}[\]\\$^]/.test(text);
