@@ -5,11 +5,11 @@ let queues = 0;
 
 export async function startJmsBroker(folder: string) {
   const broker = await startActiveMq({ parent: folder, javaOptions: '-Xmx2g' });
-  /** The properties of a new queue, on a port that takes Flume's OpenWire and our AMQP. */
+  /** The properties of a new queue. */
   const nextQueue = (): Keys => ({
     type: 'jms',
     initialContextFactory: 'org.apache.activemq.jndi.ActiveMQInitialContextFactory',
-    providerURL: `tcp://127.0.0.1:${broker.ports.auto}`,
+    providerURL: broker.url('tcp'),
     destinationType: 'QUEUE',
     destinationName: `run${++queues}`,
   });

@@ -35,7 +35,7 @@ test('an event that is matched by its shape is folded just as one that is parsed
     '"a\\"b"',
     '"\\u0031"',
     '1.0',
-    '-0',
+    '-1e2',
     'null',
     '{"base64":"AA=="}',
   );

@@ -18,8 +18,8 @@ export async function startActiveMq({ parent = tmpdir(), javaOptions = '-Xmx512m
   let server;
   let lines;
   const broker = {
-    ports: { openWire: port, amqp: port + 1, auto: port + 2, tls: port + 3 },
-    url: `amqp://127.0.0.1:${port + 1}`,
+    ports: { tcp: port, amqp: port + 1, auto: port + 2, amqps: port + 3, ssl: port + 4 },
+    url: (scheme) => `${scheme}://127.0.0.1:${broker.ports[scheme]}`,
     certificate,
     async start() {
       server = startChild(projectPath('peers/activemq/run'), ['server', directory, `${port}`], { env });

@@ -25,8 +25,9 @@ export async function startGate(target) {
         chunk[chunk.indexOf(garbled)] ^= 1;
         garbled = undefined;
       }
+      gate.replies++;
       if (losesReply) far.destroy();
-      else near.write(chunk);
+      else if (!gate.isMute) near.write(chunk);
     });
     near.pipe(far);
     for (const [socket, other] of [
@@ -42,6 +43,9 @@ export async function startGate(target) {
     port: server.address().port,
     target,
     turnedAway: 0,
+    /** The chunks that the server has sent. None gets through while `isMute`. */
+    replies: 0,
+    isMute: false,
     shut() {
       isShut = true;
       for (const socket of sockets) socket.destroy();

@@ -11,7 +11,14 @@ import rhea, {
 import { deferred } from '../../core/async.ts';
 import { finishesWithin } from '../../core/clock.ts';
 import { messageOf, StoppedError } from '../../core/errors.ts';
-import { brokerError, type ConsumerOptions, type Destination, GOODBYE_MS, type LinkOptions, LOGIN_REFUSED } from '../jms/links.ts';
+import {
+  brokerError,
+  type ConsumerOptions,
+  type Destination,
+  GOODBYE_MS,
+  type LinkOptions,
+  LOGIN_REFUSED,
+} from '../jms/links.ts';
 import { connect } from '../net/connect.ts';
 
 /** The broker is asked for a sign of life this often, and given up after twice as long. */
@@ -38,11 +45,13 @@ export class AmqpConnection {
     private readonly options: AmqpOptions,
   ) {
     stream.once('data', (greeting: Buffer) => {
-      if (greeting.includes('ActiveMQ', 5) && greeting[4] === 1) this.#fail('it speaks OpenWire, so write tcp:// or ssl:// in providerURL');
+      if (greeting.includes('ActiveMQ', 5) && greeting[4] === 1)
+        this.#fail('it speaks OpenWire, so write tcp:// or ssl:// in providerURL');
     });
     this.#connection = this.#start();
     for (const ending of ENDINGS) this.#connection.on(ending, (context) => this.#fail(reasonIn(context)));
-    for (const event of ['error', 'protocol_error']) this.#connection.on(event, (error) => this.#fail(messageOf(error)));
+    for (const event of ['error', 'protocol_error'])
+      this.#connection.on(event, (error) => this.#fail(messageOf(error)));
     this.#connection.on('disconnected', ({ error }) => this.#fail(messageOf(error ?? 'the connection was closed')));
   }
 

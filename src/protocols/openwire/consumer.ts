@@ -132,7 +132,12 @@ class OpenWireConsumer implements Consumer, Listener {
     do {
       const transaction = this.session.begin();
       for (const range of this.#due.splice(0)) {
-        transaction.output.frame('MessageAck', { ...range, transactionId: transaction.id, consumerId: this.id, ackType: STANDARD_ACK });
+        transaction.output.frame('MessageAck', {
+          ...range,
+          transactionId: transaction.id,
+          consumerId: this.id,
+          ackType: STANDARD_ACK,
+        });
       }
       await this.session.commit(transaction);
     } while (this.#due.length > 0);

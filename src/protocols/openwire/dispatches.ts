@@ -32,15 +32,18 @@ export function decodeDispatch(frame: Buffer, maxBytes: number): JmsMessage {
     const name = NAMES[frame[start + 1]!];
     fields.locate(frame, start + 2);
     properties = propertiesOf(frame.readInt32BE(frame.length - 4));
-    let content = fields.bytes('content') ?? NO_BYTES;
-    if (content.length > 0 && fields.bool('compressed')) {
-      content = inflateSync(content.subarray(name === 'BytesMessage' ? LENGTH_BYTES : 0), { maxOutputLength: maxBytes });
-    }
+    const stored = fields.bytes('content') ?? NO_BYTES;
+    const content =
+      stored.length > 0 && fields.bool('compressed') ? inflated(stored, name === 'BytesMessage', maxBytes) : stored;
     switch (name) {
       case 'TextMessage':
         return { kind: 'text', body: fromJavaUtf8(content.subarray(LENGTH_BYTES)), properties };
       case 'MapMessage':
-        return { kind: 'values', body: new Map(content.length > 0 ? new PrimitiveReader(content).pairs() : []), properties };
+        return {
+          kind: 'values',
+          body: new Map(content.length > 0 ? new PrimitiveReader(content).pairs() : []),
+          properties,
+        };
       case 'StreamMessage':
         return { kind: 'values', body: new PrimitiveReader(content).rest(), properties };
       case undefined:
@@ -54,6 +57,12 @@ export function decodeDispatch(frame: Buffer, maxBytes: number): JmsMessage {
       : `the OpenWire message cannot be read: ${messageOf(error)}`;
     return { kind: 'unreadable', body: frame, properties, reason };
   }
+}
+
+/** A bytes message starts with its length, and Java compresses the unused rest of its buffer too. */
+function inflated(content: Buffer, hasLength: boolean, maxOutputLength: number): Buffer {
+  if (!hasLength) return inflateSync(content, { maxOutputLength });
+  return inflateSync(content.subarray(LENGTH_BYTES), { maxOutputLength }).subarray(0, content.readUInt32BE());
 }
 
 /** Those that Java's `getPropertyNames` lists, for the message that was located last. */

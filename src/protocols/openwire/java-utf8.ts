@@ -10,7 +10,8 @@ export function fromJavaUtf8(bytes: Buffer): Buffer {
   if (isUtf8(bytes)) return bytes;
   return replaced(bytes, ONLY_IN_JAVA, (found) => {
     if (found.length < 6) return found.length === 2 ? '\0' : '?';
-    const unitAt = (at: number): number => 0xd000 | ((found.charCodeAt(at + 1) & 63) << 6) | (found.charCodeAt(at + 2) & 63);
+    const unitAt = (at: number): number =>
+      0xd000 | ((found.charCodeAt(at + 1) & 63) << 6) | (found.charCodeAt(at + 2) & 63);
     return Buffer.from(String.fromCharCode(unitAt(0), unitAt(3))).toString('latin1');
   });
 }

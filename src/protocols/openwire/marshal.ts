@@ -38,7 +38,10 @@ export class DataWriter extends ByteWriter {
   /** A whole number of up to six bytes. */
   number(value: number, width: number): this {
     this.reserve(width);
-    this.length = value < 0 ? this.buffer.writeIntBE(value, this.length, width) : this.buffer.writeUIntBE(value, this.length, width);
+    this.length =
+      value < 0
+        ? this.buffer.writeIntBE(value, this.length, width)
+        : this.buffer.writeUIntBE(value, this.length, width);
     return this;
   }
 
@@ -47,9 +50,9 @@ export class DataWriter extends ByteWriter {
   }
 
   /** Throws a `RangeError` if the length does not fit. */
-  text(value: string, lengthWidth = 2): this {
+  text(value: string): this {
     const bytes = toJavaUtf8(Buffer.from(value));
-    return this.number(bytes.length, lengthWidth).fixed(bytes);
+    return this.number(bytes.length, 2).fixed(bytes);
   }
 
   frame<N extends Name>(name: N, values: ValuesOf<N>): this {
@@ -69,7 +72,8 @@ export class DataWriter extends ByteWriter {
   #field(type: FieldType, value: unknown): this {
     if (type === 'magic') return this.fixed(MAGIC);
     if (type === 'long') return this.long(Number(value ?? 0));
-    if (type === 'bool' || type === 'byte' || type === 'int') return this.number(Number(value ?? 0), type === 'int' ? 4 : 1);
+    if (type === 'bool' || type === 'byte' || type === 'int')
+      return this.number(Number(value ?? 0), type === 'int' ? 4 : 1);
     if (value === undefined) return this.number(0, 1);
     this.number(1, 1);
     if (type === 'string') return this.text(value as string);
@@ -99,7 +103,8 @@ function endOf(type: FieldType, bytes: Buffer, at: number, depth: number): numbe
     return end;
   }
   const types = TYPES_BY_CODE[bytes[at + 1]!];
-  if (!types || depth > MOST_DEPTH) throw new RangeError(`it holds a structure of type ${bytes[at + 1]} that is not known here`);
+  if (!types || depth > MOST_DEPTH)
+    throw new RangeError(`it holds a structure of type ${bytes[at + 1]} that is not known here`);
   let end = at + 2;
   for (let index = 0; index < types.length; index++) end = endOf(types[index]!, bytes, end, depth + 1);
   return end;

@@ -4,8 +4,7 @@ import { fromJavaUtf8 } from './java-utf8.ts';
 import { DataWriter } from './marshal.ts';
 
 const TYPE = { boolean: 1, long: 6, string: 9, bigString: 13 };
-/** Java writes a text from this length on as a big string. */
-const BIG_STRING_CHARACTERS = 8191;
+const BIG_STRING_BYTES = 1 << 15;
 const MOST_DEPTH = 128;
 
 /** By type. */
@@ -84,15 +83,21 @@ export class PrimitiveReader {
   }
 }
 
-/** A number is written as a long. */
+/** A number is written as a long. A text is plain UTF-8: Java writes the modified kind here, but reads the plain. */
 export function marshalPairs(pairs: Properties<string | number | boolean>): Buffer {
   const output = new DataWriter().number(pairs.length, 4);
   for (const [name, value] of pairs) {
     output.text(name);
     if (typeof value === 'boolean') output.number(TYPE.boolean, 1).number(Number(value), 1);
     else if (typeof value === 'number') output.number(TYPE.long, 1).long(value);
-    else if (value.length < BIG_STRING_CHARACTERS) output.number(TYPE.string, 1).text(value);
-    else output.number(TYPE.bigString, 1).text(value, 4);
+    else {
+      const text = Buffer.from(value);
+      const isBig = text.length >= BIG_STRING_BYTES;
+      output
+        .number(isBig ? TYPE.bigString : TYPE.string, 1)
+        .number(text.length, isBig ? 4 : 2)
+        .fixed(text);
+    }
   }
   return output.finish();
 }

@@ -1,6 +1,6 @@
 import { randomUUID } from 'node:crypto';
 import { finishesWithin } from '../../core/clock.ts';
-import { brokerError, type Destination, LOGIN_REFUSED, type LinkOptions, linkOn } from '../jms/links.ts';
+import { brokerError, type Destination, type LinkOptions, LOGIN_REFUSED, linkOn } from '../jms/links.ts';
 import { connect } from '../net/connect.ts';
 import { DataWriter, marshal } from './marshal.ts';
 import { type Terms, Wire } from './wire.ts';
@@ -32,7 +32,10 @@ export class Session {
   ) {}
 
   /** Logs in and opens a link, or leaves no connection. */
-  static async open<Link>(options: LinkOptions, openLink: (session: Session, terms: Terms) => Promise<Link>): Promise<Link> {
+  static async open<Link>(
+    options: LinkOptions,
+    openLink: (session: Session, terms: Terms) => Promise<Link>,
+  ): Promise<Link> {
     const { clock, timeoutMs } = options;
     return linkOn(new Wire(await connect({ ...options, ...options.broker }), options), async (wire) => {
       const cancel = clock.after(timeoutMs, () => wire.fail(`no answer in ${timeoutMs} ms`));
@@ -73,7 +76,9 @@ export class Session {
     const { broker, clientId, userName, password } = this.options;
     await this.wire
       .request('ConnectionInfo', { connectionId: this.#connectionId, clientId, userName, password, clientMaster: true })
-      .catch((error: Error) => Promise.reject(/SecurityException/.test(error.message) ? brokerError(broker, LOGIN_REFUSED) : error));
+      .catch((error: Error) =>
+        Promise.reject(/SecurityException/.test(error.message) ? brokerError(broker, LOGIN_REFUSED) : error),
+      );
     await this.wire.request('SessionInfo', { sessionId: marshal('SessionId', this.linkId) });
   }
 }

@@ -44,7 +44,7 @@ export class Wire {
   readonly #requests = new Map<number, Deferred<void>>();
   #listener: Listener | undefined;
   #isGreeted = false;
-  #lastCommandId = 0;
+  #requestCount = 0;
   #silentBeats = 0;
   #cancelBeat: Cancel | undefined;
   #failure: Error | undefined;
@@ -88,7 +88,7 @@ export class Wire {
   /** Sends what `output` holds, and then the command. Resolves once the broker has carried that out. */
   request<N extends Name>(name: N, values: ValuesOf<N>, output = new DataWriter()): Promise<void> {
     if (this.#failure) return Promise.reject(this.#failure);
-    const commandId = (this.#lastCommandId = (this.#lastCommandId + 1) | 0);
+    const commandId = ++this.#requestCount | 0;
     this.stream.write(output.frame(name, { ...values, commandId, responseRequired: true }).finish());
     const answer = deferred();
     this.#requests.set(commandId, answer);
@@ -107,22 +107,15 @@ export class Wire {
   }
 
   #onFrame(frame: Buffer): void {
-    if (this.#failure) return;
-    if (!this.#isGreeted) return this.#onGreeting(frame);
-    switch (NAMES[frame[0]!]) {
-      case 'MessageDispatch':
-        return this.#listener?.onDispatch(frame);
-      case 'Response':
-        return this.#answerTo(response.locate(frame).int('correlationId'))?.resolve();
-      case 'ExceptionResponse':
-        return this.#answerTo(refusal.locate(frame).int('correlationId'))?.reject(
-          brokerError(this.options.broker, refusal.error('exception')),
-        );
-      case 'ConnectionError':
-        throw new Error(connectionError.locate(frame).error('exception'));
-      case 'ShutdownInfo':
-        throw new Error('it is shutting down');
-    }
+    const name = NAMES[frame[0]!];
+    if (!this.#isGreeted) this.#onGreeting(frame);
+    else if (name === 'MessageDispatch') this.#listener?.onDispatch(frame);
+    else if (name === 'Response') this.#answerTo(response.locate(frame).int('correlationId'))?.resolve();
+    else if (name === 'ExceptionResponse') {
+      const answer = this.#answerTo(refusal.locate(frame).int('correlationId'));
+      answer?.reject(brokerError(this.options.broker, refusal.error('exception')));
+    } else if (name === 'ConnectionError') throw new Error(connectionError.locate(frame).error('exception'));
+    else if (name === 'ShutdownInfo') throw new Error('it is shutting down');
   }
 
   #answerTo(commandId: number): Deferred<void> | undefined {
@@ -134,7 +127,8 @@ export class Wire {
   #onGreeting(frame: Buffer): void {
     if (frame.indexOf(MAGIC) !== 1) throw new Error(NOT_OPENWIRE);
     const version = Math.min(VERSION, greeting.locate(frame).int('version'));
-    if (version < OLDEST_VERSION) throw new Error(`it speaks OpenWire ${version}, and ${OLDEST_VERSION} or later is needed`);
+    if (version < OLDEST_VERSION)
+      throw new Error(`it speaks OpenWire ${version}, and ${OLDEST_VERSION} or later is needed`);
     const theirs = new Map(new PrimitiveReader(greeting.bytes('properties') ?? Buffer.alloc(4)).pairs());
     this.#isGreeted = true;
     this.#terms.resolve({ version, maxFrameBytes: Number(theirs.get('MaxFrameSize') ?? Number.POSITIVE_INFINITY) });
@@ -149,9 +143,10 @@ export class Wire {
 
   #beat(inactivityMs: number): void {
     this.#cancelBeat = this.options.clock.after(inactivityMs / BEATS, () => {
-      if (!this.stream.isPaused() && ++this.#silentBeats > 2 * BEATS) return this.fail(`it has been silent for ${2 * inactivityMs} ms`);
-      if (this.stream.writableLength === 0) this.send('KeepAliveInfo', {});
       this.#beat(inactivityMs);
+      if (!this.stream.isPaused() && ++this.#silentBeats > 2 * BEATS)
+        this.fail(`it has been silent for ${2 * inactivityMs} ms`);
+      else if (this.stream.writableLength === 0) this.send('KeepAliveInfo', {});
     });
   }
 }
