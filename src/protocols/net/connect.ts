@@ -16,6 +16,8 @@ export interface ConnectOptions {
   readonly tls?: ClientTls | undefined;
   /** A layer between the socket and TLS, such as compression. */
   readonly underTls?: ((socket: Socket) => Duplex) | undefined;
+  /** How much a plain socket goes on reading while it is paused. */
+  readonly readAheadBytes?: number | undefined;
   /** Gives up the attempt. It has no effect on a connection that was made. */
   readonly signal?: AbortSignal | undefined;
 }
@@ -24,7 +26,14 @@ export interface ConnectOptions {
 export async function connect(options: ConnectOptions): Promise<Duplex> {
   const { host, port, clock, timeoutMs, signal } = options;
   if (signal?.aborted) throw new StoppedError();
-  const socket = createConnection({ host, port, noDelay: true, keepAlive: true, keepAliveInitialDelay: KEEP_ALIVE_MS });
+  const socket = createConnection({
+    host,
+    port,
+    noDelay: true,
+    keepAlive: true,
+    keepAliveInitialDelay: KEEP_ALIVE_MS,
+    ...(options.readAheadBytes && { readableHighWaterMark: options.readAheadBytes }),
+  });
   const givenUp = deferred<never>();
   const stop = (): void => givenUp.reject(new StoppedError());
   const cancel = clock.after(timeoutMs, () => givenUp.reject(codedError('ETIMEDOUT', `no answer in ${timeoutMs} ms`)));

@@ -37,17 +37,20 @@ export class Session {
     openLink: (session: Session, terms: Terms) => Promise<Link>,
   ): Promise<Link> {
     const { clock, timeoutMs } = options;
-    return linkOn(new Wire(await connect({ ...options, ...options.broker }), options), async (wire) => {
-      const cancel = clock.after(timeoutMs, () => wire.fail(`no answer in ${timeoutMs} ms`));
-      try {
-        const terms = await wire.terms;
-        const session = new Session(wire, options);
-        await session.#logIn();
-        return await openLink(session, terms);
-      } finally {
-        cancel();
-      }
-    });
+    return linkOn(
+      new Wire(await connect({ ...options, ...options.broker, readAheadBytes: 1 }), options),
+      async (wire) => {
+        const cancel = clock.after(timeoutMs, () => wire.fail(`no answer in ${timeoutMs} ms`));
+        try {
+          const terms = await wire.terms;
+          const session = new Session(wire, options);
+          await session.#logIn();
+          return await openLink(session, terms);
+        } finally {
+          cancel();
+        }
+      },
+    );
   }
 
   begin(): Transaction {
