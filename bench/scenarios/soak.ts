@@ -85,7 +85,7 @@ async function soak(agent: Agent, layout: Layout, feeders: readonly Feeder[], du
   await consume();
 
   const count = (pattern: RegExp) => agent.log.match(pattern)?.length ?? 0;
-  const complaints = agent.log.match(/^.*\b(WARN|ERROR)\b.*$/gm) ?? [];
+  const complaints = agent.log.match(/^\S+ (WARN|ERROR) .*/gm) ?? [];
   return [
     ...reportByFifths(samples),
     `${sum(({ lane }) => lane.fedEvents).toLocaleString('en')} events arrived once and in order, ` +

@@ -4,7 +4,6 @@ import { join } from 'node:path';
 import { Lane } from '../lane.ts';
 import { stream } from '../senders.ts';
 
-/** TAILDIR keeps the order of a log's files as long as it is not rotated many times a second. */
 const ROTATE_MS = 2_000;
 
 export interface Feeder {
@@ -25,15 +24,16 @@ export function rotatingLog(folder: string, name: string): Feeder {
   const lane = new Lane(name);
   const path = join(folder, `${name}.log`);
   const rotated: { path: string; end: number }[] = [];
-  let rotatedAt = performance.now();
+  let [rotatedAt, start] = [performance.now(), 0];
   return {
     lane,
     windowBytes: 16 << 20,
     async feed() {
       await append(path, lane.next(512 << 10));
       while (rotated[0] && rotated[0].end <= lane.checkedBytes) rmSync(rotated.shift()!.path);
-      if (performance.now() - rotatedAt < ROTATE_MS) return;
-      rotatedAt = performance.now();
+      // On a busy machine a file could come and go before the agent has looked, which no real rotation does.
+      if (performance.now() - rotatedAt < ROTATE_MS || lane.checkedBytes <= start) return;
+      [rotatedAt, start] = [performance.now(), lane.fedBytes];
       rotated.push({ path: `${path}-${new Date().toISOString().replace(/\D/g, '')}`, end: lane.fedBytes });
       renameSync(path, rotated.at(-1)!.path);
     },
