@@ -1,5 +1,5 @@
 import { setFlagsFromString } from 'node:v8';
-import { complement } from './sets.ts';
+import { ANY } from './sets.ts';
 import { type Node, nodesIn } from './tree.ts';
 
 // A pattern such as `^(\w+ ?)+$` can backtrack for years on one line, and the agent has one thread. V8 has a second
@@ -54,24 +54,24 @@ export function forLinearEngine(root: Node, forAscii: boolean): Node | undefined
   return rewritten;
 }
 
-let planes: { readonly basic: string; readonly others: string } | undefined;
+/** The characters up to U+FFFF: those before the surrogates, and those after. */
+let alphabet: string[] | undefined;
+const unitsBySet = new Map<string, string>();
 
 function charactersFrom(first: number, last: number): string {
-  let text = '';
-  for (let from = first; from <= last; from += 0x800) {
-    text += String.fromCodePoint(...Array.from({ length: 0x800 }, (_, index) => from + index));
-  }
-  return text;
+  return Buffer.from(new Uint16Array(last + 1 - first).map((_, index) => first + index).buffer).toString('utf16le');
 }
 
-/** A set without the `v` flag, provided that it has all the characters beyond U+FFFF or none. */
+/** A set without the `v` flag. One that names no property and nothing beyond U+FFFF has all that lies there, or none. */
 function inCodeUnits(set: string): string | undefined {
-  planes ??= { basic: charactersFrom(0, 0xd7ff), others: charactersFrom(0x10000, 0x10ffff) };
-  const unit = (character: string): string => `\\u${character.charCodeAt(0).toString(16).padStart(4, '0')}`;
-  const ranges = [planes.basic, charactersFrom(0xe000, 0xffff)]
-    .flatMap((characters) => characters.match(new RegExp(`${set}+`, 'gv')) ?? [])
-    .map((run) => `${unit(run)}-${unit(run.at(-1)!)}`);
-  const basic = `[${ranges.join('')}]`;
-  if (!new RegExp(set, 'v').test(planes.others)) return basic;
-  return new RegExp(complement(set), 'v').test(planes.others) ? undefined : `(?:${basic}|${SURROGATE_PAIR})`;
+  if (/\\p\{|\\u\{[\da-f]{5}|[^\0-\uffff]/iu.test(set.replaceAll(ANY, ''))) return undefined;
+  if (!unitsBySet.has(set)) {
+    alphabet ??= [charactersFrom(0, 0xd7ff), charactersFrom(0xe000, 0xffff)];
+    const members = new RegExp(`${set}+`, 'gv');
+    const unit = (character: string): string => `\\u${character.charCodeAt(0).toString(16).padStart(4, '0')}`;
+    const runs = alphabet.flatMap((characters) => characters.match(members) ?? []);
+    const basic = `[${runs.map((run) => `${unit(run)}-${unit(run.at(-1)!)}`).join('')}]`;
+    unitsBySet.set(set, '\u{10000}'.match(members) ? `(?:${basic}|${SURROGATE_PAIR})` : basic);
+  }
+  return unitsBySet.get(set);
 }
