@@ -37,7 +37,7 @@ async function measure(bench: Workbench, supply: Supply, name: string, trial: Ca
       hasFloor = stage.floor !== undefined;
       if (!stage.source && !stage.command) setting.file();
       if (!isFloor) touchPages(folders.work, supply.bytes / 2);
-      const { committed, ...measured } = await run(stage, setting, total, isFloor);
+      const { committed, ...measured } = await run(stage, setting, isFloor ? Number.POSITIVE_INFINITY : total, isFloor);
       if (!isFloor) await verify(trial, piece, folders, committed);
       return { ...measured, events: measured.events / eventsALine };
     });

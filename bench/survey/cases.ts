@@ -18,7 +18,7 @@ const MOST_BLOBS = 6000;
 
 const ADDRESS = /(\d+)\.\d+\.\d+\.(\d+)/g;
 const UNWANTED = /"[A-Z]+ \/health |DEBUG|WARN/;
-const STATUS = / (\d)\d\d /;
+const STATUS = /\s(\d)\d\d\s/;
 
 /** Lines of exactly this size, cut from the access log. */
 function sized(bytes: number): (seed: number) => Lines {
@@ -181,7 +181,7 @@ export const CASES: Readonly<Record<string, Case>> = {
     { interceptors: [status], selector: { type: 'multiplexing', header: 'status', 'mapping.2': 'c1', default: 'c2' } },
     { expected: (line) => ({ [STATUS.exec(line)?.[1] === '2' ? 'k1' : 'k2']: line }) },
   ),
-  load_balancing: flow({ selector: { type: 'load_balancing' } }, { order: 'spread' }),
+  load_balancing: flow({ selector: { type: 'org.apache.flume.channel.LoadBalancingChannelSelector' } }, { order: 'spread' }),
   load_balance: flow({ processor: { type: 'load_balance' } }, { order: 'spread' }),
   failover: flow(
     { processor: { type: 'failover', 'priority.k1': 2, 'priority.k2': 1 } },

@@ -71,7 +71,7 @@ export async function run(stage: Stage, setting: Setting, total: number, isFloor
     const failed = (stage.peer?.(ending.signal) ?? Promise.resolve()).then(() => new Promise<never>(() => {}));
     const timed = connectTo(metricsPort).then((socket) => {
       socket.destroy();
-      return timeSteadily(setting.side, total, ending.signal, {
+      return timeSteadily(isFloor ? 'floor' : setting.side, total, ending.signal, {
         events: () => countAt(`http://${LOOPBACK}:${metricsPort}/metrics`, 'EventDrainSuccessCount'),
         cpuSeconds: () => pids.reduce((sum, pid) => sum + cpuSecondsOf(pid), 0),
       });

@@ -2,9 +2,10 @@ import { setTimeout as delay } from 'node:timers/promises';
 import type { Side } from '../agent.ts';
 
 /** In CPU-seconds, so that a busy machine does not cut short the warm-up of a compiler. */
-const PHASES: Record<Side, { warmUp: number; timed: number }> = {
-  millrace: { warmUp: 0.8, timed: 1.5 },
-  flume: { warmUp: 5, timed: 3 },
+const PHASES: Record<Side | 'floor', { warmUp: number; timed: number }> = {
+  floor: { warmUp: 0.8, timed: 0.8 },
+  millrace: { warmUp: 1.5, timed: 1.2 },
+  flume: { warmUp: 5, timed: 2.5 },
 };
 /** A flow that mostly waits is given this many seconds of the clock for each CPU-second. */
 const PATIENCE = 10;
@@ -27,7 +28,7 @@ interface Reading {
 }
 
 /** Times a stretch of a running flow, after a warm-up. Both its ends are moments at which the count has just moved. */
-export async function timeSteadily(side: Side, total: number, signal: AbortSignal, gauges: Gauges) {
+export async function timeSteadily(side: Side | 'floor', total: number, signal: AbortSignal, gauges: Gauges) {
   const read = async (): Promise<Reading> => ({
     events: await gauges.events(),
     seconds: performance.now() / 1000,

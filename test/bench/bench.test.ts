@@ -3,6 +3,7 @@ import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { accessLog, writeInput } from '../../bench/input.ts';
 import { expectedOf, localOutput } from '../../bench/output.ts';
+import { verify } from '../../bench/survey/verify.ts';
 import { projectPath, runChild } from '../support/child.ts';
 import { scratchDirectory } from '../support/scratch.ts';
 
@@ -23,6 +24,18 @@ test.each([
     return outcome.status === 'fulfilled';
   };
   expect([await passes(false), await passes(true)]).toEqual(verdicts);
+});
+
+test.each([
+  ['ends in the middle of a round', 'a\nb\nc\na\nb', 4, true],
+  ['has fewer events than were counted', 'a\nb\nc\na\nb', 5, false],
+  ['lacks a line', 'a\nb\nc\na\nc\n', 4, false],
+  ['repeats a line', 'a\nb\nb\nc\n', 2, false],
+])('the survey judges an output that %s', async (_, content, committed, isRight) => {
+  const output = scratchDirectory();
+  writeFileSync(join(output, 'part-1'), content);
+  const [{ status }] = await Promise.allSettled([verify({}, { lines: ['a', 'b', 'c'] }, { output }, committed)]);
+  expect(status === 'fulfilled').toBe(isRight);
 });
 
 test.runIf(process.platform === 'linux')('the benchmark runs a scenario', async () => {
