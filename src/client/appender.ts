@@ -1,6 +1,6 @@
 import { type Deferred, deferred } from '../core/async.ts';
 import type { Batch } from '../core/batch.ts';
-import { batchOf, type EventInput } from '../core/event.ts';
+import { batchOf, copyOf, type EventInput } from '../core/event.ts';
 
 export interface Event {
   /** Text is sent as UTF-8. */
@@ -34,15 +34,14 @@ export class Appender {
     }
     const { events, answered } = this.#gathered;
     // A copy, because the caller may use its buffer and its headers again at once.
-    const copy = { body: Buffer.from(input.body), headers: { ...input.headers } };
-    if (events.push(copy) === this.batchSize) this.#sendGathered();
+    if (events.push(copyOf(input)) === this.batchSize) this.#sendGathered();
     return answered.promise;
   }
 
   async appendBatch(events: Iterable<Event | string>): Promise<void> {
     this.#checkOpen();
     if (typeof events === 'string') throw new TypeError('expected a list of events, not one string');
-    const batch = batchOf(Array.from(events, inputOf));
+    const batch = batchOf([...events].map(inputOf));
     this.#sendGathered();
     return this.#send(batch);
   }
@@ -75,7 +74,8 @@ export class Appender {
 }
 
 function inputOf(event: Event | string): EventInput {
-  const { body, headers = {} } = typeof event === 'string' ? { body: event } : event;
+  if (typeof event === 'string') return { body: event };
+  const { body, headers = {} } = event;
   for (const [name, value] of Object.entries(headers)) {
     if (typeof value !== 'string') throw new TypeError(`the header ${name} is a ${typeof value}, not a string`);
   }

@@ -1,6 +1,10 @@
 import { Batch, type Header } from './batch.ts';
 import { LF } from './bytes.ts';
 
+/** These keep a joined text small enough to die young. */
+const MOST_JOINED = 64;
+const LONGEST_JOINED = 2048;
+
 /** Collects events one at a time, for decoders whose input is not already a run of bodies. */
 export class BatchBuilder {
   #bytes: Buffer;
@@ -35,6 +39,22 @@ export class BatchBuilder {
     if (!isRoomy) this.#reserve(Buffer.byteLength(body));
     if (!isText) this.#bytes.set(body, this.#filled);
     this.#endBody(isText ? this.#bytes.write(body, this.#filled) : body.length);
+  }
+
+  /** Adds many bodies. Texts are mostly ASCII, and then one call writes them all. */
+  addBodies(bodies: readonly (string | Uint8Array)[]): void {
+    const isJoinable = bodies.every((body) => typeof body === 'string' && body.length <= LONGEST_JOINED);
+    for (let from = 0; from < bodies.length; from += MOST_JOINED) {
+      const some = bodies.slice(from, from + MOST_JOINED);
+      const text = isJoinable ? some.join('\n') : undefined;
+      if (text === undefined || Buffer.byteLength(text) !== text.length) {
+        for (const body of some) this.addBody(body);
+        continue;
+      }
+      this.#reserve(text.length);
+      this.#bytes.write(text, this.#filled, 'latin1');
+      for (const body of some) this.#endBody(body.length);
+    }
   }
 
   #reserve(bodyBytes: number): void {

@@ -13,12 +13,18 @@ export interface EventInput {
 }
 
 export function batchOf(events: Iterable<EventInput>): Batch {
-  const builder = new BatchBuilder();
-  for (const { headers = {}, body } of events) {
-    builder.addBody(body);
-    for (const [name, value] of Object.entries(headers)) builder.setHeader(name, String(value));
-  }
+  // A generator may use its buffer and its headers again for the next event.
+  const all: readonly EventInput[] = Array.isArray(events) ? events : Array.from(events, copyOf);
+  const builder = new BatchBuilder(all.reduce((sum, { body }) => sum + body.length + 1, 0));
+  builder.addBodies(all.map(({ body }) => body));
+  all.forEach(({ headers }, row) => {
+    if (headers) for (const name of Object.keys(headers)) builder.setHeader(name, String(headers[name]), row);
+  });
   return builder.finish();
+}
+
+export function copyOf({ headers, body }: EventInput): EventInput {
+  return { headers: { ...headers }, body: typeof body === 'string' ? body : Buffer.from(body) };
 }
 
 /** The bodies are copies, so the events may outlive the batch. */

@@ -1,9 +1,10 @@
 import { integer, unused } from '../config/property.ts';
-import { BatchBuilder } from '../core/batch-builder.ts';
+import { Batch } from '../core/batch.ts';
+import { LF } from '../core/bytes.ts';
 import { sleep } from '../core/clock.ts';
 import { defineSource } from '../engine/source.ts';
 
-const BATCH_EVENTS = 4096;
+const BATCH_EVENTS = 32_768;
 const ZERO = 0x30;
 const NINE = 0x39;
 
@@ -11,7 +12,22 @@ const NINE = 0x39;
 class Odometer {
   digits = Buffer.from('0');
 
-  advance(): void {
+  /** The next numbers, as lines. */
+  take(count: number): Batch {
+    const bytes = Buffer.allocUnsafe(count * (Math.max(this.digits.length, String(count).length) + 2));
+    const [starts, ends] = [new Uint32Array(count), new Uint32Array(count)];
+    let filled = 0;
+    for (let row = 0; row < count; row++, this.#advance()) {
+      const { digits } = this;
+      starts[row] = filled;
+      for (let place = 0; place < digits.length; place++) bytes[filled++] = digits[place]!;
+      ends[row] = filled;
+      bytes[filled++] = LF;
+    }
+    return new Batch({ bytes: bytes.subarray(0, filled), starts, ends, isLines: true });
+  }
+
+  #advance(): void {
     let place = this.digits.length - 1;
     while (this.digits[place] === NINE) this.digits[place--] = ZERO;
     if (place >= 0) this.digits[place]!++;
@@ -34,10 +50,8 @@ export default defineSource({
     async run(stopping) {
       const odometer = new Odometer();
       for (let left = totalEvents; left > 0 && !stopping.aborted; left -= BATCH_EVENTS) {
-        const builder = new BatchBuilder(BATCH_EVENTS * (odometer.digits.length + 1));
-        for (; builder.count < Math.min(left, BATCH_EVENTS); odometer.advance()) builder.add(odometer.digits);
         // The pause lets signals and timers in, even if the flow never has to wait for anything.
-        await Promise.all([emit(builder.finish()), sleep(clock, 0)]);
+        await Promise.all([emit(odometer.take(Math.min(left, BATCH_EVENTS))), sleep(clock, 0)]);
       }
     },
   }),

@@ -8,6 +8,15 @@ import { localDisk } from '../../src/core/local-disk.ts';
 import { RangeSet } from '../../src/core/ranges.ts';
 import { scratchDirectory } from '../support/scratch.ts';
 
+test('a batch is made of texts of any kind and number, and of a buffer that a generator uses again', () => {
+  const texts = Array.from({ length: 200 }, (_, row) => (row === 70 ? 'é😀' : `${'x\n'.repeat(row % 3)}`));
+  expect(eventsOf(batchOf(texts.map((body) => ({ body })))).map(({ body }) => String(body))).toEqual(texts);
+  function* reusing(body = Buffer.alloc(1)) {
+    for (const letter of 'ab') yield { body: body.fill(letter) };
+  }
+  expect(String(batchOf(reusing()).extent)).toBe('a\nb\n');
+});
+
 const event = fc.record(
   {
     headers: fc.dictionary(fc.constantFrom('a', 'b', '__proto__'), fc.constantFrom('', 'x', '\ud800é'), {
