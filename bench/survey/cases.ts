@@ -181,7 +181,10 @@ export const CASES: Readonly<Record<string, Case>> = {
     { interceptors: [status], selector: { type: 'multiplexing', header: 'status', 'mapping.2': 'c1', default: 'c2' } },
     { expected: (line) => ({ [STATUS.exec(line)?.[1] === '2' ? 'k1' : 'k2']: line }) },
   ),
-  load_balancing: flow({ selector: { type: 'org.apache.flume.channel.LoadBalancingChannelSelector' } }, { order: 'spread' }),
+  load_balancing: flow(
+    { selector: { type: 'org.apache.flume.channel.LoadBalancingChannelSelector' } },
+    { order: 'spread' },
+  ),
   load_balance: flow({ processor: { type: 'load_balance' } }, { order: 'spread' }),
   failover: flow(
     { processor: { type: 'failover', 'priority.k1': 2, 'priority.k2': 1 } },

@@ -4,7 +4,7 @@ import { LF } from '../core/bytes.ts';
 import { sleep } from '../core/clock.ts';
 import { defineSource } from '../engine/source.ts';
 
-const BATCH_EVENTS = 32_768;
+const BATCH_EVENTS = 8192;
 const ZERO = 0x30;
 const NINE = 0x39;
 

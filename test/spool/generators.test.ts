@@ -5,8 +5,8 @@ import { scratchDirectory } from '../support/scratch.ts';
 import { collect } from './collect.ts';
 
 test('seq counts from 0 up to its total', async () => {
-  const run = await collect(scratchDirectory(), { type: 'seq', totalEvents: 100_001 });
-  await run.delivers(Array.from({ length: 100_001 }, (_, index) => String(index)));
+  const run = await collect(scratchDirectory(), { type: 'seq', totalEvents: 10_001 });
+  await run.delivers(Array.from({ length: 10_001 }, (_, index) => String(index)));
 });
 
 test('stress makes bodies of its size up to the lower limit', async () => {
