@@ -45,6 +45,8 @@ const Table = wholeStruct({
   type: [12, string],
   /** Since Hive 3. */
   catalog: [17, optional(string)],
+  /** Since Hive 4. */
+  id: [25, optional(i64)],
 });
 export type Table = ValueOf<typeof Table>;
 
@@ -86,6 +88,10 @@ const LockState = struct({ id: [1, i64], state: [2, i32] });
 const OpenRequest = struct({ count: [1, i32], user: [2, string], host: [3, string], agent: [4, string] });
 const WriteIdRequest = struct({ database: [1, string], table: [2, string], transactions: [3, list(i64)] });
 const Transaction = struct({ transaction: [1, i64] });
+const TableProperty = struct({ table: [1, i64], key: [2, string], value: [3, string] });
+/** One that the table has already, and whose key begins with `_meta`. */
+export type TableProperty = ValueOf<typeof TableProperty>;
+const CommitRequest = struct({ transaction: [1, i64], property: [5, optional(TableProperty)] });
 const NOTHING = struct({});
 
 /** The exceptions that callers tell apart. */
@@ -149,7 +155,7 @@ export const CALLS = {
     'NoSuchTxn',
     'TxnAborted',
   ),
-  commit_txn: call({ request: [1, Transaction] }, NOTHING, 'NoSuchTxn', 'TxnAborted'),
+  commit_txn: call({ request: [1, CommitRequest] }, NOTHING, 'NoSuchTxn', 'TxnAborted'),
   abort_txn: call({ request: [1, Transaction] }, NOTHING, 'NoSuchTxn'),
 };
 export type Method = keyof typeof CALLS;

@@ -22,6 +22,7 @@ export async function openHiveSink(settings: HiveSettings, context: SinkContext)
     kerberosKeytab: settings['hive.kerberosKeytab'],
     callTimeoutMs: settings.callTimeout || undefined,
     createsPartitions: settings.autoCreatePartitions,
+    sinkId: `${context.channelId} ${context.name}`,
     heartbeatMs: settings.heartBeatInterval * 1000,
   };
   const warehouse = await Warehouse.open(access);

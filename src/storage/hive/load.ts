@@ -28,6 +28,8 @@ export interface TransactionMemo {
     readonly name: string;
     readonly writeId: number;
     readonly files: number;
+    /** The property of the table in which its commit is listed (`commit-record.ts`). */
+    readonly listedIn?: string | undefined;
   };
 }
 

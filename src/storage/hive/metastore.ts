@@ -73,7 +73,12 @@ export class Metastore {
     const { database, name } = table;
     await (partition
       ? this.client.call('alter_partition', { database, table: name, partition: { ...partition, parameters } })
-      : this.client.call('alter_table', { database, name, table: { ...table, parameters } }));
+      : this.setParameters(table, parameters));
+  }
+
+  async setParameters(table: Table, parameters: Map<string, string>): Promise<void> {
+    const { database, name } = table;
+    await this.client.call('alter_table', { database, name, table: { ...table, parameters } });
   }
 
   close(): void {

@@ -68,7 +68,7 @@ export class TableStore implements UploadStore {
     const { warehouse } = this;
     const memo = upload.memo === undefined ? undefined : (JSON.parse(upload.memo) as Memo);
     if (memo && !('transaction' in memo)) return publishDrafts(warehouse, memo);
-    if (memo && (await settleTransaction(warehouse, memo))) return;
+    if (memo && (await settleTransaction(warehouse, this.name, memo))) return;
     const table = await warehouse.metastore.table(this.name);
     this.latest = table;
     const load: Load = {

@@ -1,6 +1,6 @@
 import { hostname } from 'node:os';
 import { type Clock, sleep } from '../../core/clock.ts';
-import { LOCK, type Table } from '../../protocols/metastore/calls.ts';
+import { LOCK, type Table, type TableProperty } from '../../protocols/metastore/calls.ts';
 import { isRefusal, unlessRefused } from '../../protocols/metastore/client.ts';
 import { fullName, type Metastore } from './metastore.ts';
 
@@ -8,6 +8,8 @@ const AGENT = 'Millrace';
 const FIRST_LOCK_PAUSE_MS = 50;
 /** After this the sink reports an outage, and tries again. */
 const LAST_LOCK_PAUSE_MS = 6_400;
+
+export type Outcome = 'committed' | 'aborted' | 'forgotten';
 
 /** One of Hive's transactions, which inserts into one table or partition. */
 export class Transaction {
@@ -63,9 +65,9 @@ export class Transaction {
   }
 
   /** May be repeated. Some time after its end, either way, Hive has `forgotten` a transaction. */
-  async commit(): Promise<'committed' | 'aborted' | 'forgotten'> {
+  async commit(property?: TableProperty): Promise<Outcome> {
     try {
-      await this.metastore.client.call('commit_txn', { request: { transaction: this.id } });
+      await this.metastore.client.call('commit_txn', { request: { transaction: this.id, property } });
       return 'committed';
     } catch (error) {
       if (isRefusal(error, 'TxnAborted')) return 'aborted';

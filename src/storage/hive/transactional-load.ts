@@ -8,6 +8,7 @@ import { writeBuckets } from './bucket-files.ts';
 import { isInCompacted } from './compacted.ts';
 import { layoutOf } from './layout.ts';
 import { type Load, padded, type TransactionMemo } from './load.ts';
+import type { TableName } from './metastore.ts';
 import { partitionName } from './partition-name.ts';
 import { Transaction } from './transaction.ts';
 import type { Warehouse } from './warehouse.ts';
@@ -27,7 +28,7 @@ export async function loadInTransaction(load: Load): Promise<void> {
       throw error;
     });
     await load.remember(memo);
-    if (!(await settleTransaction(load.warehouse, memo)))
+    if (!(await settleTransaction(load.warehouse, load.table, memo)))
       throw new Error(`Hive has aborted transaction ${transaction.id}`);
   } finally {
     ended.abort();
@@ -56,24 +57,32 @@ async function writeDelta(load: Load, transaction: Transaction): Promise<Transac
   const buckets = await writeBuckets(readRows, { fileSystem, layout, pathOf, acidOf });
   for (const bucket of buckets) await fileSystem.publish(pathOf(bucket), pathOf(bucket));
   await warehouse.outdateStatistics(table, values);
-  return { ...opened, delta: { location: storage.location, name, writeId, files: buckets.length } };
+  const listedIn = isFull ? undefined : await warehouse.commits.propertyOf(table);
+  return { ...opened, delta: { location: storage.location, name, writeId, files: buckets.length, listedIn } };
 }
 
 /**
  * Commits a transaction whose files are complete, and aborts any other. Says whether its rows are in the table. The
  * files of an aborted one are left to Hive's cleaner: if the table has been made anew, that name is somebody else's.
  */
-export async function settleTransaction(warehouse: Warehouse, memo: TransactionMemo): Promise<boolean> {
+export async function settleTransaction(
+  warehouse: Warehouse,
+  table: TableName,
+  memo: TransactionMemo,
+): Promise<boolean> {
   const { delta } = memo;
   const transaction = new Transaction(warehouse.metastore, BigInt(memo.transaction));
   if (!delta) return transaction.abort().then(() => false);
-  const outcome = await transaction.commit();
-  if (outcome !== 'forgotten') return outcome === 'committed';
+  const outcome = await (delta.listedIn
+    ? warehouse.commits.commit(transaction, table, delta.listedIn)
+    : transaction.commit());
+  if (outcome === 'committed' || outcome === 'aborted') return outcome === 'committed';
 
   // Hive removes the files of an aborted transaction before it forgets it.
   const folder = await warehouse.folder(delta.location);
   const files = (await unlessMissing(folder.fileSystem.list(posix.join(folder.path, delta.name)))) ?? [];
   if (files.length >= delta.files) return true;
+  if (outcome === 'unlisted') return false;
   const isCommitted = await isInCompacted(warehouse, folder, delta.writeId);
   if (isCommitted === undefined) {
     const where = `${delta.location} has been compacted since transaction ${memo.transaction} was cut short`;

@@ -3,6 +3,7 @@ import type { Partition, Table } from '../../protocols/metastore/calls.ts';
 import { isRefusal } from '../../protocols/metastore/client.ts';
 import type { FileSystem } from '../file-system.ts';
 import { openFileSystem, splitLocation } from '../open-file-system.ts';
+import { CommitRecord } from './commit-record.ts';
 import { fullName, Metastore, type TableName } from './metastore.ts';
 import { partitionName } from './partition-name.ts';
 import type { MetastoreAccess } from './site.ts';
@@ -10,6 +11,8 @@ import type { MetastoreAccess } from './site.ts';
 export interface WarehouseOptions extends MetastoreAccess {
   readonly createsPartitions: boolean;
   readonly heartbeatMs: number;
+  /** Tells the sink from every other, on any host. */
+  readonly sinkId: string;
 }
 
 export interface Folder {
@@ -22,11 +25,14 @@ export class Warehouse {
   readonly #fileSystems = new Map<string, Promise<FileSystem>>();
   readonly #closed = new AbortController();
   readonly closed: AbortSignal = this.#closed.signal;
+  readonly commits: CommitRecord;
 
   private constructor(
     readonly metastore: Metastore,
     readonly options: WarehouseOptions,
-  ) {}
+  ) {
+    this.commits = new CommitRecord(metastore, options.sinkId, options.log);
+  }
 
   static async open(options: WarehouseOptions): Promise<Warehouse> {
     return new Warehouse(await Metastore.open(options), options);

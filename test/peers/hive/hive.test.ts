@@ -52,6 +52,31 @@ async function cutShort(table, bodies, directory, cut) {
   await Promise.all([cut(gate).then(gate.shut), flow.stop()]);
 }
 
+/** Leaves two states in the middle of a commit. Hive has carried out the first, and aborted the second. */
+async function cutTwoCommits(table, first, second, later) {
+  const [committed, aborted] = [scratchDirectory(), scratchDirectory()];
+  await cutShort(table, first, committed, (gate) => gate.loseReplyTo(/commit_txn/));
+  await cutShort(table, second, aborted, (gate) => gate.loseRequest(/commit_txn/));
+  const note = filesBelow(aborted).find((name) => name.endsWith('.upload'));
+  await hive.sql(`abort transactions ${JSON.parse(JSON.parse(readFileSync(join(aborted, note))).memo).transaction}`);
+  if (later) await deliver(sinkInto(table), later);
+  return [committed, aborted];
+}
+
+async function compactAndResume(table, states) {
+  // An old metastore makes its table of column statistics, which the compactor needs, when it is first asked for them.
+  if (HIVE_VERSION < 4) await hive.sql(`describe formatted ${table} id`);
+  await hive.sql(`compact ${table} MAJOR`);
+  const folders = () => readdirSync(folderOf(table)).filter((name) => !name.startsWith('.'));
+  await expect.poll(folders, SLOWLY).toEqual([expect.stringMatching(/^base_/)]);
+  for (const directory of states) {
+    const flow = await startFlow(sinkInto(table), { directory });
+    await expect.poll(() => stagedIn(directory), SLOWLY).toEqual([]);
+    await flow.stop();
+    expect(flow.complaints()).toEqual([]);
+  }
+}
+
 const COLUMNS = {
   b: ['boolean', 'TRUE', 'true'],
   t: ['tinyint', -128, '-128'],
@@ -187,26 +212,22 @@ describe('the hive sink', () => {
     await deliver(sinkInto(table), records(0, 10));
     expect(await hive.sql(`select count(*) from ${table}`)).toEqual(['10']);
 
-    const [committed, aborted] = [scratchDirectory(), scratchDirectory()];
-    await cutShort(table, records(10, 20), committed, (gate) => gate.loseReplyTo(/commit_txn/));
-    await cutShort(table, records(20, 30), aborted, (gate) => gate.loseRequest(/commit_txn/));
-    const note = filesBelow(aborted).find((name) => name.endsWith('.upload'));
-    await hive.sql(`abort transactions ${JSON.parse(JSON.parse(readFileSync(join(aborted, note))).memo).transaction}`);
+    const states = await cutTwoCommits(table, records(10, 20), records(20, 30));
     await hive.sql(`delete from ${table} where id in (0, 19)`);
-    // An old metastore makes its table of column statistics, which the compactor needs, when it is first asked for them.
-    if (HIVE_VERSION < 4) await hive.sql(`describe formatted ${table} id`);
-    await hive.sql(`compact ${table} MAJOR`);
-    const folders = () => readdirSync(folderOf(table)).filter((name) => !name.startsWith('.'));
-    await expect.poll(folders, SLOWLY).toEqual([expect.stringMatching(/^base_/)]);
-
-    for (const directory of [committed, aborted]) {
-      const flow = await startFlow(sinkInto(table), { directory });
-      await expect.poll(() => stagedIn(directory), SLOWLY).toEqual([]);
-      await flow.stop();
-      expect(flow.complaints()).toEqual([]);
-    }
+    await compactAndResume(table, states);
     expect(await rowsOf(table, 'id')).toEqual([...numbers(1, 19), ...numbers(20, 30)].sort());
   });
+
+  test.runIf(HIVE_VERSION > 3)(
+    'so it does with an insert-only table, whose rows do not tell of their commit',
+    async () => {
+      const table = await createTable(
+        "(id int) stored as orc tblproperties ('transactional'='true', 'transactional_properties'='insert_only')",
+      );
+      await compactAndResume(table, await cutTwoCommits(table, ['1', '2'], ['2', '3'], ['0']));
+      expect(await rowsOf(table)).toEqual(['0', '1', '2', '2', '3']);
+    },
+  );
 
   test('waits for a lock, with heartbeats', async () => {
     const table = await createTable(`(id int) ${BUCKETED_ACID('id', 2)}`);
