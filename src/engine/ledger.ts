@@ -158,7 +158,8 @@ export class Ledger {
     if (this.#accounts.delete(stream)) this.journal.stage(new Map([[TAKEN + stream, undefined]]));
   }
 
-  receipts(sink: string): Store {
+  /** Of one sink, or else of them all. */
+  receipts(sink?: string): Store {
     return {
       entries: () => this.journal.entries(receiptPrefix(sink)),
       commit: (changes) => this.journal.commit(receiptChanges(sink, changes)),
@@ -226,10 +227,10 @@ const rangesOf = (stored: Json = []): Range[] =>
 const streamsOf = (spans: readonly Span[]): Set<string> => new Set(spans.map(({ stream }) => stream));
 
 /** A component's name never holds a dot. */
-const receiptPrefix = (sink: string): string => `${RECEIPT}${sink}.`;
+const receiptPrefix = (sink?: string): string => (sink === undefined ? RECEIPT : `${RECEIPT}${sink}.`);
 
 const namesFile = (receiptKey: string): boolean => receiptKey.includes('://');
 
-function receiptChanges(sink: string, changes: Changes): Changes {
+function receiptChanges(sink: string | undefined, changes: Changes): Changes {
   return new Map([...changes].map(([key, value]) => [receiptPrefix(sink) + key, value]));
 }

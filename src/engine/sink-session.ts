@@ -61,6 +61,7 @@ export class SinkSession {
       this.#sink = await open({
         ...context,
         receipts: junction.ledger.receipts(context.name),
+        channelReceipts: junction.ledger.receipts(),
         finishing: this.place.finishing,
         channelId: junction.ledger.id,
         lineage: () => junction.ledger.lineage.current(),

@@ -40,6 +40,8 @@ export interface Commit {
 export interface SinkContext extends ComponentContext {
   /** What the sink has to know after a crash. A key that is a URI is a file, reported if the sink is removed. */
   readonly receipts: Store;
+  /** The receipts of all the channel's sinks, each key behind its sink's name and a dot. */
+  readonly channelReceipts: Store;
   /** Aborts when the sink is to end, for one whose `flush` waits for a peer that may never come. */
   readonly finishing: AbortSignal;
   /** Asks for a `flush` even though nothing was written, as when a file is due to roll. */

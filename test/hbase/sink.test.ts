@@ -1,12 +1,16 @@
-import { expect, test } from 'vitest';
+import { join } from 'node:path';
+import { expect, onTestFinished, test } from 'vitest';
 import { numberedOrigin } from '../../src/core/batch.ts';
 import { batchOf } from '../../src/core/event.ts';
+import { Ledger } from '../../src/engine/ledger.ts';
 import { parseQuorum, tableNamed } from '../../src/protocols/hbase/names.ts';
 import { EventCounter } from '../../src/sinks/hbase/counter.ts';
 import { randomKeys } from '../../src/sinks/hbase/row-keys.ts';
 import { TimedKeys } from '../../src/sinks/hbase/timed-keys.ts';
+import { LOCAL_HOST } from '../support/hive-flow.ts';
 import { load } from '../support/in-process.ts';
 import { configText } from '../support/probes.ts';
+import { scratchDirectory } from '../support/scratch.ts';
 
 async function findingsOf(sink) {
   const config = configText({
@@ -69,23 +73,31 @@ test('random keys depend on the place and the body, and not on how batches are c
   expect(keysOf(keys, placed(['b'], [0]))).not.toEqual([all[0]]);
 });
 
-test('timed keys outlive crashes, however the stream is cut, and their claims go once it is settled', async () => {
-  const receipts = memoryStore();
+test('timed keys outlive crashes and a change of sink, however the stream is cut, until it is settled', async () => {
+  const ledger = await Ledger.open(LOCAL_HOST, join(scratchDirectory(), 'ledger'));
+  onTestFinished(() => ledger.close());
   let [now, settled] = [1000, 0n];
-  const context = { receipts, clock: { now: () => now++ }, settledBefore: () => settled, hasEnded: () => true };
+  const keysIn = (sink) =>
+    new TimedKeys('', {
+      receipts: ledger.receipts(sink),
+      channelReceipts: ledger.receipts(),
+      clock: { now: () => now++ },
+      settledBefore: () => settled,
+      hasEnded: () => true,
+    });
   const batch = placed([...'abcdef'], [0, 5, 5, 9, 20, 31]);
-  const middle = keysOf(new TimedKeys('', context), batch.slice(1, 4));
-  const second = new TimedKeys('', context);
+  const standby = keysIn('k2');
+  const middle = keysOf(keysIn('k1'), batch.slice(1, 4));
+  const second = keysIn('k1');
   // The source has not come to the stream yet.
-  await receipts.commit(second.receipt());
+  await ledger.receipts('k1').commit(second.receipt());
   const all = keysOf(second, batch);
   expect(all.slice(1, 4)).toEqual(middle);
   expect(new Set(all).size).toBe(6);
-  const third = new TimedKeys('', context);
-  expect([...keysOf(third, batch.slice(0, 3)), ...keysOf(third, batch.slice(3))]).toEqual(all);
+  expect([...keysOf(standby, batch.slice(0, 3)), ...keysOf(standby, batch.slice(3))]).toEqual(all);
   settled = batch.origin.to;
-  await receipts.commit(third.receipt());
-  expect(receipts.entries()).toEqual([]);
+  await ledger.receipts('k2').commit(standby.receipt());
+  expect(ledger.receipts().entries()).toEqual([]);
 });
 
 test.each(['before', 'after'])(

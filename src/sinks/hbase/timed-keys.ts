@@ -3,6 +3,8 @@
  * stretch of a stream is sent, its time and letters are stored as a claim, until the commit that settles the stretch:
  *
  *     keys/1 <first position> <stream>: { to, stamp }
+ *
+ * A sink honours the claims of all the channel's sinks, since any of them may take the stretch over.
  */
 import { randomBytes } from 'node:crypto';
 import { mayGoUnheard } from '../../core/async.ts';
@@ -14,7 +16,7 @@ import type { SinkContext } from '../../engine/sink.ts';
 import { originOf } from '../../formats/event-ids.ts';
 import type { BatchKeys, RowKeys } from './row-keys.ts';
 
-const CLAIM_KEY = /^keys\/1 (\d+) (.*)$/s;
+const CLAIM_KEY = /^[^.]+\.keys\/1 (\d+) (.*)$/s;
 const LETTERS = 'ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789';
 /** With zeros in front, so that the rows of one millisecond are in order. */
 const COUNTER_DIGITS = 10;
@@ -32,21 +34,15 @@ const unstoredClaims = new WeakMap<Origin, Claim>();
 const keyOf = ({ from, stream }: Claim): string => `keys/1 ${from} ${stream}`;
 
 export class TimedKeys implements RowKeys {
-  /** Those that an earlier life of the sink left. */
-  #inherited: Claim[];
-  #finished: Claim[] = [];
+  readonly #finished: Claim[] = [];
 
   constructor(
     private readonly prefix: string,
-    private readonly context: Pick<SinkContext, 'receipts' | 'clock' | 'settledBefore' | 'hasEnded'>,
-  ) {
-    this.#inherited = context.receipts.entries().flatMap(([key, value]) => {
-      const [, from, stream] = CLAIM_KEY.exec(key) ?? [];
-      if (from === undefined || stream === undefined) return [];
-      const { to, stamp } = value as { to: string; stamp: string };
-      return [{ stream, from: BigInt(from), to: BigInt(to), stamp }];
-    });
-  }
+    private readonly context: Pick<
+      SinkContext,
+      'receipts' | 'channelReceipts' | 'clock' | 'settledBefore' | 'hasEnded'
+    >,
+  ) {}
 
   of(batch: Batch): BatchKeys {
     const origin = originOf(batch);
@@ -54,7 +50,7 @@ export class TimedKeys implements RowKeys {
       if (!unstoredClaims.has(origin)) unstoredClaims.set(origin, this.#claim(origin));
       return { begin: this.#writer(origin, [unstoredClaims.get(origin)!]) };
     }
-    const inherited = this.#inherited.filter(({ stream }) => stream === origin.stream);
+    const inherited = [...this.#stored().values()].filter(({ stream }) => stream === origin.stream);
     const made = unclaimed(origin, inherited).map((span) => this.#claim(span));
     this.#finished.push(...made);
     const changes = new Map(made.map((claim) => [keyOf(claim), { to: `${claim.to}`, stamp: claim.stamp }]));
@@ -64,15 +60,26 @@ export class TimedKeys implements RowKeys {
   }
 
   receipt(): Changes {
-    const { clock, hasEnded, settledBefore } = this.context;
+    const { channelReceipts, clock, hasEnded, settledBefore } = this.context;
     // A stream that the channel does not know has ended, or its source has not come to it yet.
     const isOld = (stamp: string): boolean => clock.now() - Number.parseInt(stamp, 10) > UNKNOWN_STREAM_MS;
     const isOver = ({ stream, to, stamp }: Claim): boolean =>
       settledBefore(stream) >= to || (hasEnded(stream) && isOld(stamp));
-    const dropped = [...this.#finished, ...this.#inherited.filter(isOver)];
-    this.#inherited = this.#inherited.filter((claim) => !isOver(claim));
-    this.#finished = [];
-    return new Map<string, Json | undefined>(dropped.map((claim) => [keyOf(claim), undefined]));
+    const over = [...this.#stored()].filter(([, claim]) => isOver(claim));
+    if (over.length > 0) void mayGoUnheard(channelReceipts.commit(new Map(over.map(([key]) => [key, undefined]))));
+    return new Map<string, Json | undefined>(this.#finished.splice(0).map((claim) => [keyOf(claim), undefined]));
+  }
+
+  /** By their keys among the channel's receipts. */
+  #stored(): Map<string, Claim> {
+    const claims = new Map<string, Claim>();
+    for (const [key, value] of this.context.channelReceipts.entries()) {
+      const [, from, stream] = CLAIM_KEY.exec(key) ?? [];
+      if (from === undefined || stream === undefined) continue;
+      const { to, stamp } = value as { to: string; stamp: string };
+      claims.set(key, { stream, from: BigInt(from), to: BigInt(to), stamp });
+    }
+    return claims;
   }
 
   #claim({ stream, from, to }: Span): Claim {
