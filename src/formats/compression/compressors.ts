@@ -1,4 +1,4 @@
-/** The raw algorithms. None runs on the main thread, and each loads its library on first use. */
+/** The raw algorithms. None holds up the main thread, and each loads its library on first use. */
 import { availableParallelism } from 'node:os';
 import { buffer } from 'node:stream/consumers';
 import { promisify } from 'node:util';
@@ -11,6 +11,9 @@ export type Compress = (data: Buffer) => Promise<Buffer>;
 
 /** Node has four threads for this and for the disk, and a sync must not have to queue. */
 const threads = new Semaphore(Math.min(availableParallelism(), 3));
+
+/** Snappy is done with less before another thread has woken. */
+const WORTH_A_THREAD_BYTES = 32 << 10;
 
 /** Also bounds memory: a compressor's tables exist only while it runs, however many files are open. */
 function inTurn(compress: Compress): Compress {
@@ -29,8 +32,12 @@ export const rawDeflate = withZlib(zlib.deflateRaw);
 /** Values that are encoded by column gain little from a longer search. */
 export const quickRawDeflate = withZlib(zlib.deflateRaw, 1);
 
-// Without the copy, the result keeps a buffer larger than the input alive.
-export const snappy = inTurn(async (data) => (await snappyLibrary()).compress(data, { copyOutputData: true }));
+export const snappy: Compress = async (data) => {
+  const { compress, compressSync } = await snappyLibrary();
+  // Without the copy, the result keeps a buffer larger than the input alive.
+  const options = { copyOutputData: true };
+  return data.length < WORTH_A_THREAD_BYTES ? compressSync(data, options) : threads.run(() => compress(data, options));
+};
 // The library puts the size in front of the block.
 export const lz4 = inTurn(async (data) => (await (await lz4Library()).compress(data)).subarray(4));
 export const lz4Frame = inTurn(async (data) => (await lz4Library()).compressFrame(data));

@@ -12,6 +12,8 @@ import * as orc from './messages.ts';
 import { merge, NO_VALUES, type Summary, statisticsOf, summarise } from './statistics.ts';
 
 const CHUNK_BYTES = 256 << 10;
+/** A small file has dozens of such streams, and each call of a compressor would save a few bytes. */
+const LEAST_COMPRESSED_BYTES = 128;
 const SAMPLE_BYTES = 16 << 10;
 const ROW_INDEX_STRIDE = 10_000;
 /** Says which mistakes of old writers a file is free of. Hive 2.1 fails on a higher number. */
@@ -145,7 +147,9 @@ export class OrcWriter extends GroupWriter {
     if (!compress) return [Buffer.from(bytes)];
     const chunk = async (_: unknown, index: number): Promise<Buffer> => {
       const original = bytes.subarray(index * CHUNK_BYTES, (index + 1) * CHUNK_BYTES);
-      const isFutile = isNumbers && this.#codec === 'gzip' && !(await isWorthDeflating(original));
+      const isFutile =
+        original.length < LEAST_COMPRESSED_BYTES ||
+        (isNumbers && this.#codec === 'gzip' && !(await isWorthDeflating(original)));
       const compressed = isFutile ? original : await compress(original);
       const content = compressed.length < original.length ? compressed : original;
       const head = Buffer.allocUnsafe(3);

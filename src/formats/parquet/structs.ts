@@ -1,4 +1,5 @@
 /** The parts of `parquet.thrift` that we write. */
+import { keepShapeOf } from '../../core/shapes.ts';
 import { binary, type Draft, i32, i64, list, type Shape, string, struct } from '../../protocols/thrift/schema.ts';
 import { writerOf } from '../../protocols/thrift/writer.ts';
 
@@ -60,6 +61,8 @@ export const FileMetaData = struct({
   createdBy: [6, string],
   columnOrders: [7, list(struct({ byType: [1, struct({})] }))],
 });
+
+keepShapeOf(writerOf('compact'));
 
 export function encode<Value>(shape: Shape<Value>, value: Draft<Value>): Buffer {
   const writer = writerOf('compact');

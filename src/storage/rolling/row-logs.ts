@@ -48,9 +48,7 @@ export class RowLogs {
   async finish(fileSystem: FileSystem, receipt: FileReceipt): Promise<FileReceipt | undefined> {
     if (!receipt.log) return receipt;
     const logPath = this.#pathOf(receipt.log);
-    const turns = receipt.size > SMALL_LOG_BYTES ? this.#large : this.#small;
-    const sealed =
-      receipt.stage === 'sealed' ? receipt : await turns.run(() => this.#write(fileSystem, receipt, logPath));
+    const sealed = receipt.stage === 'sealed' ? receipt : await this.#seal(fileSystem, receipt, logPath);
     await this.#local.remove(logPath);
     if (!sealed) await this.receipts.drop(receipt);
     return sealed;
@@ -86,7 +84,21 @@ export class RowLogs {
     return join(this.context.stateDirectory, 'rows', id);
   }
 
-  async #write(fileSystem: FileSystem, receipt: FileReceipt, logPath: string): Promise<FileReceipt | undefined> {
+  /** The turn ends before the syncs, which hold no rows in memory and are shared by the files that wait for them. */
+  async #seal(fileSystem: FileSystem, receipt: FileReceipt, logPath: string): Promise<FileReceipt | undefined> {
+    const turns = receipt.size > SMALL_LOG_BYTES ? this.#large : this.#small;
+    const output = await turns.run(() => this.#write(fileSystem, receipt, logPath));
+    if (!output) return undefined;
+    await output.close().catch(async (error: unknown) => {
+      await output.abandon();
+      throw error;
+    });
+    const sealed: FileReceipt = { ...receipt, stage: 'sealed' };
+    await this.receipts.save(sealed);
+    return sealed;
+  }
+
+  async #write(fileSystem: FileSystem, receipt: FileReceipt, logPath: string): Promise<OutputFile | undefined> {
     const { disk, log } = this.context;
     this.closed.throwIfAborted();
     if (receipt.size === 0) return undefined;
@@ -104,13 +116,10 @@ export class RowLogs {
           if (chunks.length > 0) await output.write(chunks);
         }
       });
-      await output.close();
+      return output;
     } catch (error) {
       await output.abandon();
       throw error;
     }
-    const sealed: FileReceipt = { ...receipt, stage: 'sealed' };
-    await this.receipts.save(sealed);
-    return sealed;
   }
 }
