@@ -27,10 +27,17 @@ export class BodyText {
 
   /** A character for each byte. */
   readLatin1(row: number): string {
+    const text = this.latin1Of(row);
+    const start = this.batch.starts[row]! - this.#from;
+    this.isAscii = !this.#mixedBytes || isAsciiBetween(this.#mixedBytes, start, start + text.length);
+    return text;
+  }
+
+  /** The same, without finding out whether it `isAscii`. */
+  latin1Of(row: number): string {
     const start = this.batch.starts[row]!;
     const end = this.batch.ends[row]!;
     if (end > this.#to || start < this.#from) this.#moveWindow(start, end);
-    this.isAscii = !this.#mixedBytes || isAsciiBetween(this.#mixedBytes, start - this.#from, end - this.#from);
     return this.#window.slice(start - this.#from, end - this.#from);
   }
 

@@ -2,7 +2,7 @@ import { byteLength } from '../../core/bytes.ts';
 import type { Rows } from '../../core/table.ts';
 import { PackedVector } from './packed-columns.ts';
 import type { TableSpec, TableWriter } from './table-file.ts';
-import { ROWS_AT_ONCE, type Vector } from './vector.ts';
+import { ROWS_AT_ONCE, type Vector, withAllBelow } from './vector.ts';
 
 const GROUP_BYTES = 32 << 20;
 
@@ -30,10 +30,26 @@ export abstract class GroupWriter implements TableWriter {
     return this.#add(rows.count, (from, to) => this.table.addRows(rows, from, to));
   }
 
-  /** Takes rows as `packColumns` has left them. */
-  writePacked(bytes: Buffer): Promise<Buffer[]> {
-    const packed = new PackedVector(this.table, bytes);
-    return this.#add(packed.slots, (from, to) => packed.handOver(to - from));
+  /** Takes rows as `packColumns` has left them. All of the file's take about `totalBytes` in that form. */
+  async writePacked(bytes: Buffer, totalBytes: number): Promise<Buffer[]> {
+    const { table } = this;
+    const isFirst = this.rowsBefore + table.slots === 0;
+    const packed = new PackedVector(table, bytes);
+    const output = await this.#add(packed.slots, (from, to) => packed.handOver(to - from));
+    if (isFirst && table.slots > 0) this.#makeRoom(Math.min(totalBytes / bytes.length, this.#groupBytes / table.bytes));
+    return output;
+  }
+
+  get #groupBytes(): number {
+    return this.spec.groupBytes ?? GROUP_BYTES;
+  }
+
+  /** For so many times what the table holds, and a little more. Growing step by step touches twice the memory. */
+  #makeRoom(times: number): void {
+    for (const vector of withAllBelow(this.table)) {
+      vector.reserve(Math.ceil(vector.slots * times * 1.1));
+      vector.text?.reserve(Math.ceil(vector.text.length * times * 1.1));
+    }
   }
 
   async #add(count: number, addRows: (from: number, to: number) => void): Promise<Buffer[]> {
@@ -43,7 +59,7 @@ export abstract class GroupWriter implements TableWriter {
       to = Math.min(count, from + ROWS_AT_ONCE - (table.slots % ROWS_AT_ONCE));
       addRows(from, to);
       const { bytes } = table;
-      const mostBytes = this.spec.groupBytes ?? GROUP_BYTES;
+      const mostBytes = this.#groupBytes;
       const mayEnd = table.slots % ROWS_AT_ONCE === 0 || bytes >= mostBytes + GROUP_BYTES;
       if (mayEnd && bytes >= mostBytes) await this.#endGroup();
     }

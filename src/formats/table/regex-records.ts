@@ -38,7 +38,7 @@ export function regexCutter(columns: readonly Column[], pattern: JavaRegex): Cut
       texts = new BodyText(bodies);
       suitsAll = bodies.isUtf8 && Boolean(overBytes?.suits(bodies.bytes));
     }
-    const latin1 = texts.readLatin1(row);
+    const latin1 = suitsAll ? texts.latin1Of(row) : texts.readLatin1(row);
     if (!overBytes || !(suitsAll || texts.isAscii)) return cutText(bodies, row, cells, firstCell);
     if (!overBytes.matches(latin1)) return NO_MATCH;
     const { edges } = overBytes;

@@ -92,7 +92,7 @@ export async function* tableFromLog(input: Input, size: number, onDamage: OnDama
   const writer = await openTableWriter(spec);
   const unpack = rowUnpacker(spec.columns);
   for await (const payload of payloads)
-    yield await (version === OF_TEXT ? writer.write(unpack(payload)) : writer.writePacked(payload));
+    yield await (version === OF_TEXT ? writer.write(unpack(payload)) : writer.writePacked(payload, size));
   yield await writer.finish();
 }
 

@@ -37,7 +37,7 @@ export interface TableFile {
 
 export async function openTableWriter(
   spec: TableSpec,
-): Promise<TableWriter & { writePacked(bytes: Buffer): Promise<Buffer[]> }> {
+): Promise<TableWriter & { writePacked(bytes: Buffer, totalBytes: number): Promise<Buffer[]> }> {
   if (spec.format === 'orc') return new (await import('../orc/writer.ts')).OrcWriter(spec);
   return new (await import('../parquet/writer.ts')).ParquetWriter(spec);
 }
