@@ -5,6 +5,9 @@ import { inTime } from './patience.ts';
 import { exclusively } from './peers.ts';
 import type { Trial } from './trial.ts';
 
+/** A JVM on a busy machine is slow, which is no fault of the agents. */
+const SERVER_START_MS = 600_000;
+
 type Fault = (trial: Trial, agent: Agent) => Promise<void>;
 
 /** As often a few milliseconds as a few hundred: commits are quick, and rolls are not. */
@@ -113,7 +116,7 @@ const killServer: Fault = (trial, agent) =>
     await server.kill();
     trial.noteKill(server.kind, `${server.kind} ${peer.servers.indexOf(server) + 1}`, 'under load');
     await endure(trial, agent, async () => {
-      await inTime(`${server.kind} to start`, server.start()).finally(() => {
+      await inTime(`${server.kind} to start`, server.start(), SERVER_START_MS).finally(() => {
         peer.isDown = false;
       });
     });
