@@ -1,8 +1,8 @@
 /** Just enough of ZooKeeper's protocol to read and list nodes. Every message is a frame with its length in front. */
 import { byteLength, int32 } from '../core/bytes.ts';
 import { messageOf } from '../core/errors.ts';
-import { type Address, Link, type LinkOptions } from './hadoop/link.ts';
-import { formatAddress } from './net/address.ts';
+import { Link, type LinkOptions } from './hadoop/link.ts';
+import { type Address, formatAddress } from './net/address.ts';
 
 const GET_DATA = 4;
 const GET_CHILDREN = 8;

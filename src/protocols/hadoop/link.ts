@@ -2,15 +2,11 @@ import type { Duplex } from 'node:stream';
 import { deferred } from '../../core/async.ts';
 import type { Clock } from '../../core/clock.ts';
 import { codedError } from '../../core/errors.ts';
+import type { Address } from '../net/address.ts';
 import { connect } from '../net/connect.ts';
 
 const LONGEST_FRAME_BYTES = 128 << 20;
 const LONGEST_DELIMITED_BYTES = 1 << 20;
-
-export interface Address {
-  readonly host: string;
-  readonly port: number;
-}
 
 export interface LinkOptions {
   readonly clock: Clock;

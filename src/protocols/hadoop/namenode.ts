@@ -1,8 +1,7 @@
 import { randomBytes } from 'node:crypto';
 import { sleep } from '../../core/clock.ts';
 import { hasCode, messageOf } from '../../core/errors.ts';
-import { formatAddress } from '../net/address.ts';
-import type { Address } from './link.ts';
+import { type Address, formatAddress } from '../net/address.ts';
 import { CALLS, type Method, type Request, type Response } from './namenode-calls.ts';
 import { RpcConnection, type RpcOptions } from './rpc-connection.ts';
 import { type CallIdentity, isRemote, RemoteError } from './rpc-wire.ts';

@@ -1,7 +1,8 @@
 import { type Deferred, deferred } from '../../core/async.ts';
 import { clientPrincipal } from '../kerberos/login.ts';
+import type { Address } from '../net/address.ts';
 import { int, message, string } from '../protobuf.ts';
-import { type Address, Link, type LinkOptions } from './link.ts';
+import { Link, type LinkOptions } from './link.ts';
 import { authenticateRpc, type RpcSecurity } from './rpc-sasl.ts';
 import { type CallIdentity, CONTEXT_CALL_ID, preamble, RemoteError, readResponse, requestFrame } from './rpc-wire.ts';
 

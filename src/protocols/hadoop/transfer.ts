@@ -5,11 +5,11 @@
  *     4 + checksums + data (4) | header length (2) | header | checksums | data
  */
 import { byteLength } from '../../core/bytes.ts';
-import { formatAddress } from '../net/address.ts';
+import { type Address, formatAddress } from '../net/address.ts';
 import { bool, delimited, fixed32, fixed64, int, message, string, type ValueOf } from '../protobuf.ts';
 import type { DigestLogin } from '../sasl/digest-md5.ts';
 import { ChecksumScheme } from './checksums.ts';
-import { type Address, type ByteStream, Link, type LinkOptions } from './link.ts';
+import { type ByteStream, Link, type LinkOptions } from './link.ts';
 import { BlockId, type DataNode, type LocatedBlock, Token } from './namenode-calls.ts';
 import { authenticateTransfer } from './transfer-sasl.ts';
 

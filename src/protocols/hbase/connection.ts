@@ -5,8 +5,9 @@
  */
 import { type Deferred, deferred } from '../../core/async.ts';
 import { byteLength, int32 } from '../../core/bytes.ts';
-import { type Address, Link, type LinkOptions } from '../hadoop/link.ts';
+import { Link, type LinkOptions } from '../hadoop/link.ts';
 import { RemoteError } from '../hadoop/rpc-wire.ts';
+import type { Address } from '../net/address.ts';
 import { delimited, ProtobufReader } from '../protobuf.ts';
 import { ConnectionHeader, RequestHeader, ResponseHeader } from './messages.ts';
 import { authenticate, type HBaseSecurity, type Service } from './sasl.ts';

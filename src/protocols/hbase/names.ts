@@ -1,4 +1,4 @@
-import type { Address } from '../hadoop/link.ts';
+import type { Address } from '../net/address.ts';
 
 const MEMBER = /^(?:\[([\da-f:.]+)\]|([\w.-]+))(?::(\d+))?$/i;
 const TABLE_NAME = /^(?:([\p{L}\p{N}_]+):)?([\p{L}\p{N}_][\p{L}\p{N}_.-]*)$/u;

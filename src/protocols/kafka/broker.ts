@@ -3,17 +3,12 @@ import { checkServerIdentity } from 'node:tls';
 import { apiVersionsV0, Connection, type ConnectionOptions, type SASLOptions } from '@platformatic/kafka';
 import { discard } from '../../core/discard.ts';
 import { StoppedError } from '../../core/errors.ts';
-import { formatAddress, KEEP_ALIVE_MS } from '../net/address.ts';
+import { type Address, formatAddress, KEEP_ALIVE_MS } from '../net/address.ts';
 import type { ClientTls } from '../net/tls.ts';
 import { explained } from './errors.ts';
 
 /** A broker remembers this many batches of a producer, and so can tell a repeat of no more. */
 export const MOST_IN_FLIGHT = 5;
-
-export interface Address {
-  readonly host: string;
-  readonly port: number;
-}
 
 export interface BrokerOptions {
   readonly clientId: string;

@@ -1,8 +1,8 @@
 import { metadataV4 } from '@platformatic/kafka';
 import type { Clock } from '../../core/clock.ts';
 import { codedError, StoppedError } from '../../core/errors.ts';
-import { formatAddress } from '../net/address.ts';
-import { type Address, Broker, type BrokerOptions } from './broker.ts';
+import { type Address, formatAddress } from '../net/address.ts';
+import { Broker, type BrokerOptions } from './broker.ts';
 import { evenIfPartial, refusal } from './errors.ts';
 
 export interface ClusterOptions extends BrokerOptions {

@@ -9,6 +9,7 @@ import {
   syncGroupV1,
 } from '@platformatic/kafka';
 import { hasCode } from '../../core/errors.ts';
+import type { Address } from '../net/address.ts';
 import {
   ASSIGNORS,
   decodeAssignment,
@@ -17,7 +18,6 @@ import {
   encodeSubscription,
   type Strategy,
 } from './assignment.ts';
-import type { Address } from './broker.ts';
 import { byTopic, type Cluster, nameOf, type Partition } from './cluster.ts';
 
 const GROUP_KEY = 0;

@@ -6,6 +6,11 @@ import { FatalError, hasCode, messageOf } from '../../core/errors.ts';
 /** A peer that vanished is noticed this long after its last packet, plus the system's probes. */
 export const KEEP_ALIVE_MS = 60_000;
 
+export interface Address {
+  readonly host: string;
+  readonly port: number;
+}
+
 export function formatAddress(host: string | undefined, port: number | undefined): string {
   return `${host?.includes(':') ? `[${host}]` : (host ?? '*')}:${port}`;
 }

@@ -1,7 +1,7 @@
 import { CHECKSUM_TYPES, type ChecksumScheme } from '../../protocols/hadoop/checksums.ts';
-import type { Address } from '../../protocols/hadoop/link.ts';
 import type { RpcSecurity } from '../../protocols/hadoop/rpc-sasl.ts';
 import type { KerberosIdentity } from '../../protocols/kerberos/login.ts';
+import type { Address } from '../../protocols/net/address.ts';
 import { PROTECTIONS, type Protection } from '../../protocols/sasl/mechanism.ts';
 import type { HadoopConfiguration } from '../hadoop/configuration.ts';
 

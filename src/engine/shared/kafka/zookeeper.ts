@@ -1,6 +1,6 @@
 import type { ZooKeeperAddress } from '../../../config/shared/kafka.ts';
 import type { Clock } from '../../../core/clock.ts';
-import type { Address } from '../../../protocols/hadoop/link.ts';
+import type { Address } from '../../../protocols/net/address.ts';
 import { listNode, readNode } from '../../../protocols/zookeeper.ts';
 
 const TIMEOUT_MS = 10_000;
