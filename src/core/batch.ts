@@ -204,18 +204,18 @@ export class Batch implements BatchParts {
     return this.with({ bytes, starts, ends, isLines: true, block: undefined });
   }
 
-  /** The bodies, each with an LF. Lines that a filter has thinned out are not copied, unless their runs are short. */
-  lineChunks(): Buffer[] {
+  /** The bodies, each with an LF, where they lie. Nothing if they lack the LF or their runs are short: use `asLines`. */
+  lineViews(): Buffer[] | undefined {
     if (this.isLines) return this.count > 0 ? [this.extent] : [];
     const { starts, ends, count } = this;
     let runs = 1;
     for (let row = 1; row < count; row++) if (starts[row] !== ends[row - 1]! + 1) runs++;
-    if ((runs - 1) * LEAST_CHUNK_BYTES > this.bodyBytes) return [this.asLines().extent];
+    if ((runs - 1) * LEAST_CHUNK_BYTES > this.bodyBytes) return undefined;
     const chunks: Buffer[] = [];
     for (let row = 0; row < count; ) {
       const runEnd = this.#endOfRun(row);
       const end = ends[runEnd - 1]!;
-      if (this.bytes[end] !== LF) return [this.asLines().extent];
+      if (this.bytes[end] !== LF) return undefined;
       chunks.push(this.bytes.subarray(starts[row], end + 1));
       row = runEnd;
     }

@@ -9,22 +9,23 @@ const MOST_BLOCKS_UNDER_WAY = 4;
 /** Headers do not count towards a block's size, so tiny events need a limit of their own. */
 const MOST_BLOCK_EVENTS = 32_768;
 
-/** Encodes one block of a file, from batches that are all lines unless the format `takesViews`. Calls are made in order, but may overlap. */
+/** Encodes one block of a file, from batches that are all lines. Calls are made in order, but may overlap. */
 export type EncodeBlock = (batches: readonly Batch[], isFirst: boolean) => Buffer[] | Promise<Buffer[]>;
 
 /** A format as a run of blocks, after any of which the file may end. */
 export interface BlockFormat extends Omit<FileFormat, 'open'> {
   /** How many bytes of events make a block. With 0, every batch is one. */
   readonly blockBytes: number;
-  readonly takesViews?: boolean;
+  /** A block is its lines and nothing else. */
+  readonly isBareLines?: boolean;
   startFile(): EncodeBlock;
 }
 
-export function asFileFormat({ blockBytes, takesViews = false, startFile, ...format }: BlockFormat): FileFormat {
+export function asFileFormat({ blockBytes, isBareLines = false, startFile, ...format }: BlockFormat): FileFormat {
   return {
     ...format,
     open: () =>
-      blockBytes === 0 ? new DirectEncoder(startFile(), takesViews) : new GatheringEncoder(startFile(), blockBytes),
+      blockBytes === 0 ? new DirectEncoder(startFile(), isBareLines) : new GatheringEncoder(startFile(), blockBytes),
   };
 }
 
@@ -35,14 +36,17 @@ class DirectEncoder implements FileEncoder {
 
   constructor(
     private readonly encodeBlock: EncodeBlock,
-    private readonly takesViews: boolean,
+    private readonly isBareLines: boolean,
   ) {}
 
   async encode(batch: Batch): Promise<Buffer[]> {
     if (batch.count === 0) return [];
-    const chunks = await this.encodeBlock([this.takesViews ? batch : batch.asLines()], this.#blocks++ === 0);
-    if (this.takesViews && chunks[0]!.buffer !== batch.bytes.buffer) this.#copies.push(chunks[0]!);
-    return chunks;
+    if (!this.isBareLines) return this.encodeBlock([batch.asLines()], this.#blocks++ === 0);
+    const views = batch.lineViews();
+    if (views) return views;
+    const copy = batch.asLines().extent;
+    this.#copies.push(copy);
+    return [copy];
   }
 
   written(): void {

@@ -11,14 +11,14 @@ export interface TextOptions {
 
 /** Flume's `text` and `header_and_text` serializers. */
 export function textFormat(options: TextOptions): BlockFormat {
-  const takesViews = options.appendNewline && !options.withHeaders;
-  const encode = (batch: Batch): Buffer[] => (takesViews ? batch.lineChunks() : [rewrite(batch, options)]);
+  const isBareLines = options.appendNewline && !options.withHeaders;
+  const encode = (lines: Batch): Buffer => (isBareLines ? lines.extent : rewrite(lines, options));
   return {
     extension: '',
     compresses: false,
     blockBytes: 0,
-    takesViews,
-    startFile: () => (batches) => batches.flatMap(encode),
+    isBareLines,
+    startFile: () => (batches) => batches.map(encode),
   };
 }
 
