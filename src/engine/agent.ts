@@ -29,18 +29,20 @@ export class Agent {
     stateDirectory: string,
   ) {
     this.#plan = plan;
-    this.#topology = new Topology(host, stateDirectory);
+    this.#topology = new Topology(host, stateDirectory, () => {
+      void this.#changes.run(async () => this.#stopping.signal.aborted || this.#runPlan());
+    });
   }
 
   /**
-   * Rejects with a `FatalError` if the agent cannot run whole. A peer that is down is no reason, but the database of a
-   * channel is waited for, until `giveUp` aborts.
+   * Rejects with a `FatalError` if the agent cannot run whole. A peer that is down is no reason. The flows of a channel
+   * whose database is down start later; if it is the only channel, it is waited for until `giveUp` aborts.
    */
   static async start(plan: Plan, host: Host, stateDirectory: string, giveUp?: AbortSignal): Promise<Agent> {
     const agent = new Agent(plan, host, stateDirectory);
     try {
       agent.#unlock = await lockDirectory(host.disk, stateDirectory, 'give this one another name or --state-dir');
-      await agent.#topology.become(plan, 'whole', giveUp);
+      await agent.#changes.run(() => agent.#startPlan(giveUp));
     } catch (error) {
       await agent.#shutDown().catch(() => {});
       throw new FatalError(messageOf(error), { cause: error });
@@ -66,12 +68,11 @@ export class Agent {
       const stopping = this.#stopping.signal;
       if (stopping.aborted) throw new StoppedError();
       try {
-        const change = (giveUp: AbortSignal) => this.#topology.become(plan, 'whole', giveUp);
+        const change = (giveUp: AbortSignal) => this.#topology.become(plan, 'reload', giveUp);
         log.info(`reloaded ${plan.agent}: ${describe(await withDeadline(clock, RELOAD_WAIT_MS, change, stopping))}`);
         this.#plan = plan;
       } catch (error) {
-        const goBack = () => this.#topology.become(this.#plan, 'keep trying', stopping);
-        await new Backoff(clock, log).persist(goBack, stopping).catch(() => {});
+        await this.#runPlan();
         throw new FatalError(messageOf(error), { cause: error });
       }
     });
@@ -82,6 +83,21 @@ export class Agent {
     this.#stopping.abort();
     this.#stopped ??= this.#changes.run(() => this.#shutDown()).then(() => this.host.log.info('stopped'));
     return this.#stopped;
+  }
+
+  async #startPlan(giveUp?: AbortSignal): Promise<void> {
+    await this.#topology.become(this.#plan, 'start', giveUp).catch((error: unknown) => {
+      // A channel that has opened meanwhile must not start anything.
+      this.#stopping.abort();
+      throw error;
+    });
+  }
+
+  /** Starts whatever of the plan does not run, however long that takes. */
+  async #runPlan(): Promise<void> {
+    const stopping = this.#stopping.signal;
+    const change = () => this.#topology.become(this.#plan, 'keep trying', stopping);
+    await new Backoff(this.host.clock, this.host.log).persist(change, stopping).catch(() => {});
   }
 
   async #shutDown(): Promise<void> {

@@ -16,10 +16,10 @@ export interface Changes {
 /** A component stays if the config says the same of it, and its channels and its sink group stay too. */
 export function changesBetween(before: Parts, after: Parts, openChannel: (name: string) => Channel): Changes {
   const channels = compare(before.channels, after.channels, (old, now) => {
-    const { resize, holdings } = openChannel(now.name);
+    const { resize, isShared } = openChannel(now.name);
     const hasSink = ({ sinks }: Parts): boolean => sinks.some(({ channel }) => channel === now.name);
     // A shared channel would keep its share of the events from the agents that can still deliver them.
-    if (!holdings && hasSink(before) && !hasSink(after)) return false;
+    if (isShared && hasSink(before) && !hasSink(after)) return false;
     return differences(old, now).every((name) => CHANNEL_LIMITS.includes(name) && resize !== undefined);
   });
   const groups = compare(
@@ -83,7 +83,7 @@ export function isReadAgain(stream: string, channel: string, before: Parts, afte
 }
 
 /** The component of the same name and type, which has the same state folder. */
-function twinOf<P extends Planned>({ name, declaration }: Planned, others: readonly P[]): P | undefined {
+export function twinOf<P extends Planned>({ name, declaration }: Planned, others: readonly P[]): P | undefined {
   return others.find((other) => other.name === name && other.declaration.type === declaration.type);
 }
 

@@ -30,8 +30,10 @@ export interface Channel {
   readonly ledger: Ledger;
   /** The events that were put and are not settled. */
   readonly size: number;
-  /** Whose they are. A channel that other agents share cannot tell, and a put into it counts as a delivery. */
+  /** Whose they are. If the channel cannot tell, a put into it counts as a delivery. */
   readonly holdings?: Holdings;
+  /** Other agents take from it too, and it claims a share of the events for this one's sinks. */
+  readonly isShared?: boolean;
   /** Whether they outlive the process by themselves, so that a stop need not wait for them. */
   readonly isDurable: boolean;
   /** How long a put into an optional channel waits for room. */
@@ -62,6 +64,8 @@ export interface ChannelContext extends ComponentContext {
   readonly stopping: AbortSignal;
   /** Wakes the channel's sinks: there may be something to take. */
   announce(): void;
+  /** For `create`: it may take as long as an outage, so flows that do not need the channel should not wait. */
+  waitsForPeer(): void;
   /** Resolves once events that the channel's store can never take, or has garbled, are dead letters. */
   setAside(rejected: readonly Rejected[]): Promise<void>;
 }

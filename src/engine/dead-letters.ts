@@ -22,26 +22,38 @@ export interface PendingLetter {
 /** Sets events aside exactly once: a letter becomes visible only by the commit that takes its events out of the flow. */
 export class DeadLetters {
   readonly #warnedAt = new Map<ComponentContext, number>();
+  readonly #recovered = new Set<string>();
 
   private constructor(
     private readonly platform: Platform,
     readonly files: DeadLetterFiles,
     /** Of the events that were set aside before they reached a channel. */
     readonly ledger: Ledger,
+    private readonly leftPending: Set<Letter>,
   ) {}
 
-  static async open(platform: Platform, stateDirectory: string, channels: readonly Ledger[]): Promise<DeadLetters> {
+  static async open(platform: Platform, stateDirectory: string): Promise<DeadLetters> {
     const files = new DeadLetterFiles(platform.disk, stateDirectory);
     const ledger = await Ledger.open(platform, join(files.directory, LEDGER_NAME));
-    const ledgers = [ledger, ...channels];
-    for (const letter of await files.list()) {
-      if (!letter.stage.endsWith('.pending')) continue;
+    const pending = (await files.list()).filter(({ stage }) => stage.endsWith('.pending'));
+    return new DeadLetters(platform, files, ledger, new Set(pending));
+  }
+
+  /** Publishes or removes what an earlier run left pending. Call it before a channel's first sink starts. */
+  async recover(channels: readonly Ledger[], areAll: boolean): Promise<void> {
+    const ledgers = [this.ledger, ...channels].filter(({ id }) => !this.#recovered.has(id));
+    for (const letter of this.leftPending) {
       const owner = ledgers.find((each) => letter.stage === pendingIn(each));
+      if (!owner && !areAll) continue;
       // Nobody can vouch for the letter of a removed channel, and keeping it is the safe side.
-      await (!owner || owner.letters().includes(letter.id) ? files.move(letter, 'letter') : files.remove(letter));
+      const counts = !owner || owner.letters().includes(letter.id);
+      await (counts ? this.files.move(letter, 'letter') : this.files.remove(letter));
+      this.leftPending.delete(letter);
     }
-    for (const each of ledgers) for (const id of each.letters()) each.forgetLetter(id);
-    return new DeadLetters(platform, files, ledger);
+    for (const ledger of ledgers) {
+      for (const id of ledger.letters()) ledger.forgetLetter(id);
+      this.#recovered.add(ledger.id);
+    }
   }
 
   /** Writes a letter whose id the caller then commits to `ledger`. */

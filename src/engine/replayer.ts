@@ -117,11 +117,11 @@ export class Replayer {
   async #feed(batch: Batch, stop: LetterPart['label']): Promise<{ safe: Promise<void> }> {
     if ('source' in stop) {
       const flow = this.flows.get(stop.source);
-      if (!flow) throw new Error(`the config no longer has source ${stop.source}`);
+      if (!flow) throw new Error(`source ${stop.source} is no longer in the config, or has not started`);
       return flow.emit(batch, [], stop.passed);
     }
     const junction = this.junctions.get(stop.channel);
-    if (!junction) throw new Error(`the config no longer has channel ${stop.channel}`);
+    if (!junction) throw new Error(`channel ${stop.channel} is no longer in the config, or is not open yet`);
     await junction.put(batch);
     return { safe: junction.ledger.whenTaken(batch.origin!) };
   }

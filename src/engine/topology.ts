@@ -1,10 +1,9 @@
-import { setMaxListeners } from 'node:events';
 import type { Plan, Planned, PlannedGroup, PlannedSink, PlannedSource } from '../config/plan.ts';
-import { Condition } from '../core/async.ts';
 import { finishesWithin } from '../core/clock.ts';
 import { messageOf } from '../core/errors.ts';
-import { type Changes, changesBetween, isReadAgain, type Parts } from './changes.ts';
-import type { ChannelComponent, ChannelLimits } from './channel.ts';
+import { type Changes, changesBetween, isReadAgain, type Parts, twinOf } from './changes.ts';
+import type { ChannelLimits } from './channel.ts';
+import { ChannelOpening } from './channel-opening.ts';
 import { create, type Host } from './component.ts';
 import { DeadLetters } from './dead-letters.ts';
 import { Junction } from './junction.ts';
@@ -15,20 +14,24 @@ import { followRename } from './renamed-sources.ts';
 import { Replayer } from './replayer.ts';
 import { SinkGroup } from './sink-group.ts';
 import { SinkRunner } from './sink-runner.ts';
-import type { Rejected } from './source.ts';
 import { SourceRunner } from './source-runner.ts';
 import { windDown } from './wind-down.ts';
 
 /** A sink that takes longer to say whether it can ever work is waiting for a peer, and is not waited for. */
 const VERDICT_MS = 1000;
 
-/** What becomes of a source or sink that cannot work as it is configured. */
-type Demand = 'whole' | 'keep trying';
+/**
+ * A source or sink that cannot work as it is configured fails a `start` and a `reload`. A `reload` also waits for a new
+ * channel's peer, or it would stop a source that works for the sake of a channel that does not.
+ */
+type Demand = 'start' | 'reload' | 'keep trying';
 
 /** The components that are running, wired together. It owns the order in which they start and close. */
 export class Topology {
   readonly registry: Registry;
   readonly #channels = new Map<string, { planned: Planned; junction: Junction; stopping: AbortController }>();
+  /** Channels that wait for a peer. Their sources and sinks have not started. */
+  readonly #awaited = new Map<string, ChannelOpening>();
   readonly #groups = new Map<string, { planned: PlannedGroup; group: SinkGroup }>();
   readonly #sources = new Map<string, SourceRunner>();
   readonly #sinks = new Map<string, SinkRunner>();
@@ -40,45 +43,54 @@ export class Topology {
   constructor(
     private readonly host: Host,
     private readonly stateDirectory: string,
+    /** An awaited channel has opened, and the next `become` starts its flows. */
+    private readonly onLateChannel: () => void,
   ) {
     this.registry = new Registry(host, stateDirectory);
   }
 
   /**
    * If it rejects, the topology is somewhere on the way, and can go on from there to any plan.
-   * A database or a disk that a component cannot open without is waited for until `giveUp` aborts.
+   * What a component cannot open without is waited for until `giveUp` aborts.
    */
   async become(plan: Plan, demand: Demand, giveUp?: AbortSignal): Promise<Changes> {
     const changes = changesBetween(this.#parts(), plan, (name) => this.#junction(name).channel);
     for (const failure of await this.#remove(changes.leaving, plan)) this.host.log.error(failure);
+    await this.#abandonAwaited(plan.channels);
     for (const planned of changes.resized) {
       this.#channels.get(planned.name)!.planned = planned;
       this.#junction(planned.name).channel.resize!(planned.settings as ChannelLimits);
     }
     for (const source of changes.arriving.sources) await followRename(source, plan, this.host, this.stateDirectory);
-    await this.#add(changes.arriving, demand, giveUp);
+    for (const planned of changes.arriving.channels) {
+      const mayBeLate = plan.channels.length > 1 && (demand !== 'reload' || this.#awaited.has(planned.name));
+      await this.#openChannel(planned, mayBeLate, giveUp);
+    }
+    const arriving = this.#withoutAwaited(changes.arriving);
+    await this.#add(arriving, demand, giveUp);
     this.registry.keepOnly(plan);
     await reportLeftovers(plan, this.#junctions(), { ...this.host, stateDirectory: this.stateDirectory });
-    return changes;
+    return { ...changes, arriving };
   }
 
   /** Stops everything, for a next start with `plan`. Returns what went wrong. */
   async close(plan: Plan): Promise<string[]> {
     const failures = await this.#remove(this.#parts(), plan);
+    await this.#abandonAwaited([]);
     await this.#deadLetters?.ledger.close().catch((error: unknown) => failures.push(messageOf(error)));
     return failures;
   }
 
   /** No source runs before every port is bound and every sink has been tried. */
-  async #add({ channels, groups, sources, sinks }: Parts, demand: Demand, giveUp?: AbortSignal): Promise<void> {
+  async #add({ groups, sources, sinks }: Parts, demand: Demand, giveUp?: AbortSignal): Promise<void> {
     const { host } = this;
-    for (const planned of channels) await this.#openChannel(planned, giveUp);
     const ledgers = [...this.#junctions().values()].map(({ ledger }) => ledger);
-    this.#deadLetters ??= await DeadLetters.open(host, this.stateDirectory, ledgers);
+    this.#deadLetters ??= await DeadLetters.open(host, this.stateDirectory);
+    await this.#deadLetters.recover(ledgers, this.#awaited.size === 0);
     for (const planned of sources) {
       const source = await this.#openSource(planned, this.#deadLetters, giveUp);
       const verdict = source.prepare();
-      await (demand === 'whole' ? verdict : verdict.catch(() => {}));
+      await (demand === 'keep trying' ? verdict.catch(() => {}) : verdict);
     }
     for (const planned of groups) {
       const group = new SinkGroup(await create<ProcessorComponent>(planned, { sinks: planned.sinks }));
@@ -89,7 +101,7 @@ export class Topology {
       sink.start(this.#lastRuns.get(sink.planned.name));
       this.#lastRuns.set(sink.planned.name, sink.finished);
     }
-    if (demand === 'whole') {
+    if (demand !== 'keep trying') {
       await finishesWithin(host.clock, VERDICT_MS, Promise.all(runners.map(({ verdict }) => verdict.promise)));
     }
     for (const source of this.#sources.values()) source.start();
@@ -122,23 +134,45 @@ export class Topology {
     return failures;
   }
 
-  async #openChannel(planned: Planned, giveUp?: AbortSignal): Promise<void> {
-    const context = this.registry.enlist('channel', planned);
-    const [activity, stopping] = [new Condition(), new AbortController()];
-    setMaxListeners(0, stopping.signal);
-    const announce = (): void => activity.notify();
-    const setAside = (rejected: readonly Rejected[]) =>
-      this.#deadLetters!.keepForChannel(rejected, context, stopping.signal);
-    const abort = (): void => stopping.abort();
-    giveUp?.addEventListener('abort', abort);
-    const channel = await create<ChannelComponent>(planned, {
-      ...context,
-      stopping: stopping.signal,
-      announce,
-      setAside,
-    }).finally(() => giveUp?.removeEventListener('abort', abort));
+  async #openChannel(planned: Planned, mayBeLate: boolean, giveUp?: AbortSignal): Promise<void> {
+    const { name } = planned;
+    const opening =
+      this.#awaited.get(name) ??
+      new ChannelOpening(planned, this.registry.enlist('channel', planned), (...args) =>
+        this.#deadLetters!.keepForChannel(...args),
+      );
+    const { context, activity, stopping } = opening;
+    this.#awaited.delete(name);
+    const channel = await opening.wait(giveUp, mayBeLate ? this.onLateChannel : undefined);
+    if (!channel) return void this.#awaited.set(name, opening);
     const junction = new Junction(channel, context, activity, this.registry.accounts);
-    this.#channels.set(planned.name, { planned, junction, stopping });
+    this.#channels.set(name, { planned, junction, stopping });
+  }
+
+  async #abandonAwaited(wanted: readonly Planned[]): Promise<void> {
+    for (const [name, opening] of this.#awaited) {
+      if (twinOf(opening.planned, wanted)?.revision === opening.planned.revision) continue;
+      this.#awaited.delete(name);
+      await opening.abandon().catch((error: unknown) => this.host.log.error(messageOf(error)));
+    }
+  }
+
+  /** Those that are left out show as failing. */
+  #withoutAwaited({ channels, groups, sources, sinks }: Parts): Parts {
+    const canStart = (kind: 'source' | 'sink', planned: Planned, needed: readonly string[]): boolean => {
+      const awaited = needed.find((name) => this.#awaited.has(name));
+      if (awaited === undefined) return true;
+      const { log, probe } = this.registry.enlist(kind, planned);
+      log.warn(`starts when channel ${awaited} is open`);
+      probe.isFailing = true;
+      return false;
+    };
+    return {
+      channels: channels.filter(({ name }) => !this.#awaited.has(name)),
+      groups,
+      sources: sources.filter((planned) => canStart('source', planned, planned.channels)),
+      sinks: sinks.filter((planned) => canStart('sink', planned, [planned.channel])),
+    };
   }
 
   async #openSource(planned: PlannedSource, deadLetters: DeadLetters, giveUp?: AbortSignal): Promise<SourceRunner> {

@@ -108,3 +108,18 @@ test('an agent that waits for its database can be stopped', async () => {
   await agent.printed(/cannot connect to jdbc:postgresql.*trying again/);
   expect(await agent.stop()).toBe(1);
 });
+
+test('other flows run while a database is down, and its own show as failing', async () => {
+  const gate = await gateTo(await freePort());
+  gate.shut();
+  const { start, source, sinks } = rig();
+  const { agent, stop } = await start({
+    channels: { c1: { type: 'jdbc', 'driver.url': `jdbc:postgresql://127.0.0.1:${gate.port}/test?user=test` }, c2: {} },
+    sources: { r1: { type: 'seq', channels: 'c1' }, r2: { type: 'probe', channels: 'c2' } },
+  });
+  await source.send('a');
+  await expect.poll(() => sinks.bodies('c2')).toEqual(['a']);
+  const failing = agent.components.filter(({ probe }) => probe.isFailing).map(({ kind, name }) => `${kind} ${name}`);
+  expect(failing).toEqual(['channel c1', 'source r1', 'sink c1']);
+  await stop();
+});

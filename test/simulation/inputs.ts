@@ -1,6 +1,5 @@
 import { sleep } from '../../dist/core/clock.js';
 import { batchOf } from '../../dist/core/event.js';
-import { defineSource } from '../../dist/engine/source.js';
 
 const KINDS = ['skip', 'poison ..', ...Array(12).fill('plain')];
 
@@ -74,12 +73,3 @@ export class Inputs {
     world.after(world.below(200 * sourceCount), () => this.#keepSpooling(sourceCount));
   }
 }
-
-/** Plans outlive a scenario, so it finds its inputs in the host. */
-export const sender = defineSource({
-  type: 'sender',
-  aliases: [],
-  summary: '',
-  properties: {},
-  create: (_, context) => ({ run: (stopping) => context.inputs.send(context, stopping) }),
-});

@@ -53,12 +53,13 @@ export function drawLayout(world, isWhole) {
     deletePolicy: world.pick(['never', 'immediate']),
     selector: lanes.length > 1 && world.chance(0.5) ? world.pick(['multiplexing', 'load_balancing']) : 'replicating',
     lanes,
+    opensLate: lanes.length > 1 && lanes.some(({ channel }) => channel === 'file') && world.chance(0.3),
     senderLane: isWhole || world.chance(0.3) ? lanes.find(({ channel }) => channel === 'file') : undefined,
   };
 }
 
 /** The names of its parts, for counting how often each was tried. */
-export function partsOf({ sources, selector, lanes, senderLane }) {
+export function partsOf({ sources, selector, lanes, senderLane, opensLate }) {
   const ofLanes = lanes.flatMap(({ channel, collectorChannel, output, group }) => [
     `channel ${channel}`,
     `output ${output}`,
@@ -66,7 +67,7 @@ export function partsOf({ sources, selector, lanes, senderLane }) {
     group && `sink group ${group}`,
   ]);
   const parts = [...sources.map((type) => `source ${type}`), senderLane && 'an acknowledged sender', ...ofLanes];
-  return new Set([...parts, `selector ${selector}`].filter(Boolean));
+  return new Set([...parts, `selector ${selector}`, opensLate && 'a channel that opens late'].filter(Boolean));
 }
 
 /** Where `multiplexing` sends a line whose number ends in this digit. */
@@ -122,6 +123,7 @@ export function configsOf(layout, world, canStart) {
     const { name, channel, collectorChannel } = lane;
     const channelOf = (type) => ({ type, ...CHANNELS[type](world, name) });
     first.channels[name] = channelOf(channel);
+    if (channel === 'file' && layout.opensLate) first.channels[name].type = 'late';
     addSinks(collectorChannel ? collector : first, lane, world);
     if (!collectorChannel) continue;
     first.sinks[name] = { type: 'avro', channel: name, hostname: HOP.hostname, port: HOP.port };

@@ -1,8 +1,7 @@
 import './stand-ins.ts';
-import { FatalError } from '../../dist/core/errors.js';
-import { defineSource } from '../../dist/engine/source.js';
 import { check } from './checker.ts';
-import { Inputs, sender } from './inputs.ts';
+import { COMPONENTS } from './components.ts';
+import { Inputs } from './inputs.ts';
 import { configsOf, drawLayout, partsOf } from './layout.ts';
 import { Machine } from './machine.ts';
 import { Network } from './network.ts';
@@ -29,15 +28,6 @@ const LONGEST_DRAIN_MS = 120_000;
 const AIMS = ['write', 'write', 'sync', 'sync', 'syncDirectory', 'rename', 'remove', 'truncate', 'open', 'any', 'any'];
 const IN_FLIGHT = 'crashes with events in flight';
 
-/** A source that cannot start, as on a port that is busy. */
-const refuser = defineSource({
-  type: 'refuser',
-  aliases: [],
-  summary: '',
-  properties: {},
-  create: () => Promise.reject(new FatalError('the port is busy')),
-});
-
 let prepared;
 
 /** A layout, and for each of its machines three plans and one that cannot start. */
@@ -46,7 +36,7 @@ async function prepare(number, isWhole) {
   const world = new World(number + 0x40000000);
   const layout = drawLayout(world, isWhole);
   const editions = [true, true, true, false].map((canStart) => configsOf(layout, world, canStart));
-  const plansOf = (_, machine) => Promise.all(editions.map((texts) => planOf(texts[machine], [sender, refuser])));
+  const plansOf = (_, machine) => Promise.all(editions.map((texts) => planOf(texts[machine], COMPONENTS)));
   prepared = { number, isWhole, layout, plans: await Promise.all(editions[0].map(plansOf)) };
   return prepared;
 }

@@ -14,21 +14,26 @@ import { SqlJournal } from './sql-journal.ts';
 import { SqlQueue } from './sql-queue.ts';
 
 const HEARTBEAT_MS = (SILENCE_SECONDS * 1000) / 6;
+/** Longer than it takes to learn that another agent has the lock. */
+const SLOW_OPENING_MS = 5000;
 
 /** It waits for a database that is down: without the ledger, no source knows where to go on. */
 export async function openJdbcChannel(given: JdbcSettings, context: ChannelContext): Promise<Channel> {
   const settings = underNewNames(given);
   const session = new Session(await placeOf(settings, context), context);
-  const backoff = new Backoff(context.clock, context.log);
+  const { clock, log, stopping, waitsForPeer } = context;
+  const backoff = new Backoff(clock, log);
   for (;;) {
     try {
-      return await openOn(session, settings, context);
+      return await openOn(session, settings, context).finally(clock.after(SLOW_OPENING_MS, waitsForPeer));
     } catch (error) {
       await session.close();
       const needsOperator = error instanceof FatalError || (error instanceof DatabaseError && error.fault !== 'outage');
-      if (!needsOperator) await backoff.failed(error, context.stopping);
-      if (needsOperator || context.stopping.aborted)
-        throw new FatalError(`channel ${context.name}: ${messageOf(error)}`);
+      if (!needsOperator) {
+        waitsForPeer();
+        await backoff.failed(error, stopping);
+      }
+      if (needsOperator || stopping.aborted) throw new FatalError(`channel ${context.name}: ${messageOf(error)}`);
     }
   }
 }

@@ -19,6 +19,7 @@ const KEY_ONLY = { timeHeader: undefined, headers: [] };
 
 export class KafkaChannel implements Channel {
   readonly isDurable = true;
+  readonly isShared = true;
   readonly keepAliveMs: number;
   readonly #backlog: Backlog;
   readonly #taken = new Condition();
