@@ -46,6 +46,8 @@ export interface Channel {
   resize?(limits: ChannelLimits): void;
   /** The oldest events that nobody holds, if any are ready. */
   take(): Lease | undefined;
+  /** Resolves once the events would leave with the same origin after any crash. Without it, they always do. */
+  pin?(lease: Lease): Promise<void>;
   /** Returns all but the first `count` events to the head, and a lease on those in place of this one. */
   shorten(lease: Lease, count: number): Lease;
   /** Ends the leases for good, in one atomic write with the settlement. */

@@ -109,6 +109,7 @@ export class SinkSession {
     const stop = { sink: context.name, channel: junction.name };
     const refusals: Refusal[] = [];
     this.#held.add(taken);
+    if (sink.goesByOrigin && junction.channel.pin) await junction.channel.pin(taken);
     const reject: Reject = (events, reason) =>
       refusals.push({ events: events.with({ source: taken.batch.source }), reason, stop });
     const done = await context.probe.waitFor(writeWholeInputs(sink, taken.batch, reject));

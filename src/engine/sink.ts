@@ -11,6 +11,8 @@ import { type Component, type ComponentContext, definer, type Reject } from './c
  * rolls its events back and creates it again, so recovering from an outage and from a crash is the same code.
  */
 export interface Sink {
+  /** Its destination tells a repeat by the events' origin, and not by a receipt. */
+  readonly goesByOrigin?: boolean;
   /** The least time between commits while traffic is light, for a sink whose commits cost more than a sync. */
   readonly commitIntervalMs?: number | undefined;
   /** How many files its next `flush` would sync. The more, the more a commit has to cover to be worth them. */

@@ -3,7 +3,10 @@ import { expect, test } from 'vitest';
 import { numberedOrigin } from '../../src/core/batch.ts';
 import { batchOf } from '../../src/core/event.ts';
 import { outage, rig } from '../engine/rig.ts';
+import { runAgent } from '../support/in-process.ts';
 import { filesBelow } from '../support/output.ts';
+import { configText, probeSinks, probeSource } from '../support/probes.ts';
+import { scratchDirectory } from '../support/scratch.ts';
 
 const numbers = (from, to) => Array.from({ length: to - from }, (_, index) => `${from + index}`);
 
@@ -71,4 +74,34 @@ test('replayable events that were in memory stay in front of the spilled ones, w
   sinks.fault = () => undefined;
   await start();
   await delivers(numbers(0, 40));
+});
+
+test('events that a sink which goes by origin has seen are not spilled when they are read again', async () => {
+  const [source, directory, seen] = [probeSource(), scratchDirectory(), []];
+  let isDown = true;
+  const write = async ({ origin }) => {
+    seen.push(origin.stream);
+    if (isDown) outage();
+  };
+  const sink = { ...probeSinks().component, create: () => ({ goesByOrigin: true, write }) };
+  const start = (memoryCapacity) => {
+    const c1 = { type: 'spillablememory', dataDirs: join(directory, 'data'), minimumRequiredSpace: 0, memoryCapacity };
+    const config = configText({
+      sources: { r1: { type: 'probe', channels: 'c1' } },
+      channels: { c1 },
+      sinks: { k1: { type: 'probe', channel: 'c1' } },
+    });
+    return runAgent(directory, config, { components: [source.component, sink] });
+  };
+  const emit = (id, at) => source.context.emit(batchOf([{ body: 'a' }]).with({ origin: numberedOrigin(id, at, 1) }));
+  const first = await start(10);
+  const { id } = await source.context.streams.open(null, 0n);
+  await emit(id, 0n);
+  await expect.poll(() => seen).toContain(id);
+  await first.stop();
+
+  [isDown, seen.length] = [false, 0];
+  await start(0);
+  for (const at of [0n, 1n]) await emit(id, at);
+  await expect.poll(() => seen).toEqual([id, '.queue']);
 });

@@ -125,6 +125,7 @@ export class Scenario {
       if (volume.hasUnsynced) this.count('power cuts with unsynced data');
       volume.cutPower();
     }
+    if (world.chance(0.7)) volume.room = Number.POSITIVE_INFINITY;
     if (!world.chance(0.3)) return;
     for (const { name, output } of this.layout.lanes) if (!OUTPUTS[output].isPlain) machine.takeAway(`/out/${name}`);
   }

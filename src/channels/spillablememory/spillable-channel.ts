@@ -3,12 +3,14 @@ import type { Batch } from '../../core/batch.ts';
 import { withDeadline } from '../../core/clock.ts';
 import { Backoff } from '../../core/retry.ts';
 import type { Holdings } from '../../engine/accounts.ts';
+import { spansOf } from '../../engine/backlog.ts';
 import type { Channel, ChannelContext, Lease, Put } from '../../engine/channel.ts';
 import type { Ledger, Settlement } from '../../engine/ledger.ts';
 import { type DiskOptions, openFileChannel } from '../../engine/shared/file-channel/file-channel.ts';
 import { MemoryChannel } from '../../engine/shared/memory-channel/memory-channel.ts';
 import type { QueueChannel } from '../../engine/shared/queue-channel/queue-channel.ts';
 import { readHead, removeHead, writeHead } from './head.ts';
+import { isPinned, pin, unpinSettled } from './pins.ts';
 
 /** After puts have waited in vain for the disk to drain, they do not for this long. */
 const RETURN_INTERVAL_MS = 30_000;
@@ -31,6 +33,8 @@ export class SpillableChannel implements Channel {
   readonly holdings: Holdings;
   readonly keepAliveMs: number;
   #isSpilling: boolean;
+  /** Pinned events have come into memory since the head was written. */
+  #isHeadBehind = false;
   #nextReturnAt = 0;
   readonly #fromMemory = new WeakSet<Lease>();
   readonly #settled = new Condition();
@@ -72,25 +76,32 @@ export class SpillableChannel implements Channel {
   }
 
   async put(batch: Batch, giveUp?: AbortSignal): Promise<Put | undefined> {
+    if (this.#staysInMemory(batch)) return this.memory.put(batch, giveUp);
     if (this.#isSpilling) await this.#tryToReturn(giveUp);
     if (!this.#isSpilling) {
       if (this.limits.overflowCapacity === 0) return this.memory.put(batch, giveUp);
       const put = await this.#patiently((timeUp) => this.memory.put(batch, timeUp), giveUp);
       if (put) return put;
-      await this.#beginToSpill(giveUp);
-      if (!this.#isSpilling) return undefined;
+      if (!(await this.#saveHead(giveUp))) return undefined;
+      this.#isSpilling = true;
+      this.context.log.info('is full: new events go to disk until the sinks have caught up');
     }
+    if (this.#isHeadBehind && !(await this.#saveHead(giveUp))) return undefined;
     return this.overflow.put(batch, giveUp);
   }
 
   squeezeIn(batch: Batch): Put {
-    return (this.#isSpilling ? this.overflow : this.memory).squeezeIn(batch);
+    return (this.#isSpilling && !this.#staysInMemory(batch) ? this.overflow : this.memory).squeezeIn(batch);
   }
 
   take(): Lease | undefined {
     const lease = this.memory.take();
     if (lease) this.#fromMemory.add(lease);
     return lease ?? this.overflow.take();
+  }
+
+  async pin(lease: Lease): Promise<void> {
+    if (this.#fromMemory.has(lease)) await pin(this.ledger, lease.batch, () => this.memory.unsettled);
   }
 
   shorten(lease: Lease, count: number): Lease {
@@ -107,6 +118,7 @@ export class SpillableChannel implements Channel {
       this.memory.settle(inMemory, settlement),
       onDisk.length > 0 && this.overflow.settle(onDisk, settlement),
     ]);
+    unpinSettled(this.ledger, spansOf(inMemory));
     this.#settled.notify();
   }
 
@@ -129,16 +141,22 @@ export class SpillableChannel implements Channel {
     return withDeadline(this.context.clock, this.limits.overflowTimeout * 1000, wait, giveUp);
   }
 
-  /** While the disk fails it keeps trying, until `giveUp` aborts. */
-  async #beginToSpill(giveUp = this.context.stopping): Promise<void> {
+  #staysInMemory(batch: Batch): boolean {
+    const stays = isPinned(this.ledger, batch);
+    this.#isHeadBehind ||= stays;
+    return stays;
+  }
+
+  /** While the disk fails it keeps trying, until `giveUp` aborts. Resolves to whether it has succeeded. */
+  async #saveHead(giveUp = this.context.stopping): Promise<boolean> {
     const { context } = this;
     try {
       await new Backoff(context.clock, context.log).persist(() => writeHead(this.memory.unsettled, context), giveUp);
     } catch {
-      return;
+      return false;
     }
-    this.#isSpilling = true;
-    context.log.info('is full: new events go to disk until the sinks have caught up');
+    this.#isHeadBehind = false;
+    return true;
   }
 
   /** Under steady traffic the disk is never empty by itself, so once the sinks have caught up a put waits for that. */

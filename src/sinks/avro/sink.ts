@@ -14,6 +14,7 @@ export async function createAvroSink(settings: AvroClientSettings, context: Sink
   const dial = await dialOf(settings, context, () => hopsOf(context, () => lineage));
   const sink = new RpcSink(dial, settings, context);
   return {
+    goesByOrigin: true,
     async write(batch, reject) {
       lineage = await context.lineage();
       return sink.write(batch, reject);

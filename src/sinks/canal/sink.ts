@@ -15,6 +15,7 @@ const ENTRY_START = 0x0a;
 
 /** A commit is complete when clients have acknowledged all of it, so the channel and the source keep the rest. */
 export class CanalSink implements Sink, Destination {
+  readonly goesByOrigin = true;
   readonly outbox: Outbox;
   readonly #closing = new AbortController();
   readonly closing: AbortSignal = this.#closing.signal;

@@ -14,6 +14,7 @@ import type { HBaseSettings } from './settings.ts';
 import { TimedKeys } from './timed-keys.ts';
 
 export class HBaseSink implements Sink {
+  readonly goesByOrigin = true;
   readonly #outbox: Outbox;
 
   private constructor(

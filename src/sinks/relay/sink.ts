@@ -53,5 +53,5 @@ export async function openRelaySink(settings: RelaySettings, context: SinkContex
     await close();
     throw error;
   }
-  return { write: (batch, reject) => store.write(batch, reject), close };
+  return { goesByOrigin: true, write: (batch, reject) => store.write(batch, reject), close };
 }

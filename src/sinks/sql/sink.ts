@@ -24,6 +24,7 @@ const SQLITE_BUSY_MS = 100;
 
 /** A write only reads its events into steps. A flush carries them out in one transaction, while the next are read. */
 export class SqlSink implements Sink {
+  readonly goesByOrigin = true;
   #steps = new Steps();
   #refused = new Map<number, string>();
   #records: RecordReader | undefined;
