@@ -1,5 +1,5 @@
 import { isDeepStrictEqual } from 'node:util';
-import type { Plan, Planned } from '../config/plan.ts';
+import type { Plan, Planned, PlannedSource } from '../config/plan.ts';
 import { traitsOf } from '../config/property.ts';
 import { CHANNEL_LIMITS, type Channel } from './channel.ts';
 
@@ -16,10 +16,14 @@ export interface Changes {
 /** A component stays if the config says the same of it, and its channels and its sink group stay too. */
 export function changesBetween(before: Parts, after: Parts, openChannel: (name: string) => Channel): Changes {
   const channels = compare(before.channels, after.channels, (old, now) => {
-    const { resize, isShared } = openChannel(now.name);
+    const { resize, isShared, isVolatile } = openChannel(now.name);
     const hasSink = ({ sinks }: Parts): boolean => sinks.some(({ channel }) => channel === now.name);
     // A shared channel would keep its share of the events from the agents that can still deliver them.
     if (isShared && hasSink(before) && !hasSink(after)) return false;
+    // The source's position goes on without this channel, so what it holds of that source has to be drained or saved.
+    const leavesIt = (source: PlannedSource): boolean =>
+      source.channels.includes(now.name) && twinOf(source, after.sources)?.channels.includes(now.name) === false;
+    if (isVolatile && before.sources.some(leavesIt)) return false;
     return differences(old, now).every((name) => CHANNEL_LIMITS.includes(name) && resize !== undefined);
   });
   const groups = compare(

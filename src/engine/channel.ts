@@ -36,6 +36,8 @@ export interface Channel {
   readonly isShared?: boolean;
   /** Whether they outlive the process by themselves, so that a stop need not wait for them. */
   readonly isDurable: boolean;
+  /** It can hold events that a crash would lose. */
+  readonly isVolatile?: boolean;
   /** How long a put into an optional channel waits for room. */
   readonly keepAliveMs: number;
   /** Resolves when there was room, or to `undefined` if `giveUp` aborted first. Never overlaps another `put`. */

@@ -151,6 +151,14 @@ test('a channel that is taken out of a fan-out saves the lines that the source m
   for (const name of ['c1', 'c2']) await expect.poll(() => sinks.bodies(name)).toEqual(['a', 'b', 'c']);
 });
 
+test('so does a channel that stays when its source is taken off it', async () => {
+  const { sinks, logged, reload, config, recover } = await tailing(['c1', 'c2']);
+  await reload({ ...config(['c1', 'c2']), sources: config(['c1']).sources });
+  expect(logged.join()).toContain('saved 2 events');
+  recover();
+  for (const name of ['c1', 'c2']) await expect.poll(() => sinks.bodies(name)).toEqual(['a', 'b']);
+});
+
 test('new routing repeats nothing while one channel is behind', async () => {
   const routing = (other) => ({
     'selector.type': 'multiplexing',

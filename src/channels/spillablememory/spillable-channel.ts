@@ -29,6 +29,7 @@ export interface SpillLimits {
  * is drained. So the events in memory are always the older ones, and no record of the order is needed.
  */
 export class SpillableChannel implements Channel {
+  readonly isVolatile = true;
   readonly ledger: Ledger;
   readonly holdings: Holdings;
   readonly keepAliveMs: number;

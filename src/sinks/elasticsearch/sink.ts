@@ -30,6 +30,7 @@ interface PutOff {
 class TypeMissingError extends Error {}
 
 class ElasticsearchSink implements Sink {
+  readonly goesByOrigin = true;
   readonly #actions = new Actions();
   readonly #closing = new AbortController();
   /** Falls when a request turns out to be too large. */

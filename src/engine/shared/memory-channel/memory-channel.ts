@@ -17,6 +17,7 @@ const COMMITTED: Put = { committed: Promise.resolve() };
 
 export class MemoryChannel implements Channel {
   readonly isDurable = false;
+  readonly isVolatile = true;
   readonly holdings: Holdings;
   readonly #backlog: Backlog;
   readonly #room = new Condition();
