@@ -46,7 +46,7 @@ export interface Transaction {
   readonly gtid?: string | undefined;
   readonly threadId?: number | undefined;
   /** MySQL's own number, which it logs with the commit. It is set by the time of the change that `isLast`. */
-  xid?: string | undefined;
+  xid?: number | bigint | undefined;
   /** MySQL's set of all GTIDs up to this one, if it is known. It moves on with the next transaction. */
   readonly gtidsSoFar?: { toString(): string } | undefined;
   /** It is one statement that commits itself, as DDL does in MySQL. */

@@ -1,3 +1,4 @@
+import { wordsOf } from '../core/bytes.ts';
 import { ByteWriter } from '../protocols/rpc/byte-writer.ts';
 
 const [QUOTE, MINUS, ZERO] = [0x22, 0x2d, 0x30];
@@ -5,6 +6,7 @@ const BILLION = 1e9;
 const LONGEST_ESCAPE = 6;
 /** From here on, one call of the runtime is cheaper than a loop. */
 const LEAST_BULK_BYTES = 32;
+const MOST_LOOPED_BYTES = 512;
 const BASE64 = Buffer.from('ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/');
 const PADDING = 0x3d;
 
@@ -49,7 +51,7 @@ function needsEscape(word: number): boolean {
 /** Writes JSON from bytes, with no string in between. Commas and brackets are the caller's. */
 export class JsonWriter extends ByteWriter {
   readonly #own = new LastView();
-  readonly #source = new LastView();
+  readonly #input = new LastView();
 
   phrase({ words, length }: Phrase): void {
     this.reserve(length + 3);
@@ -78,6 +80,19 @@ export class JsonWriter extends ByteWriter {
     this.length = at;
   }
 
+  /** The same for a row or so, from a buffer that is used again and again. */
+  words(source: Buffer, start: number, end: number): void {
+    if (end - start > MOST_LOOPED_BYTES) return this.copy(source, start, end);
+    this.reserve(end - start);
+    const input = this.#input.of(source);
+    const output = this.#own.of(this.buffer);
+    let from = start;
+    for (let at = this.length; from + 4 <= end; from += 4, at += 4)
+      output.setInt32(at, input.getInt32(from, true), true);
+    this.length += from - start;
+    this.raw(source, from, end);
+  }
+
   /** Writes again what was written between two earlier values of `length`. */
   repeat(start: number, end: number): void {
     this.reserve(end - start);
@@ -99,6 +114,21 @@ export class JsonWriter extends ByteWriter {
     this.length = at + value.length;
   }
 
+  /** Short text as a string. */
+  string(value: string): void {
+    this.reserve(value.length + 2);
+    const { buffer } = this;
+    let at = this.length;
+    buffer[at++] = QUOTE;
+    for (let index = 0; index < value.length; index++) {
+      const code = value.charCodeAt(index);
+      if (code < 0x20 || code > 0x7e || code === QUOTE || code === 0x5c) return this.text(JSON.stringify(value));
+      buffer[at++] = code;
+    }
+    buffer[at] = QUOTE;
+    this.length = at + 1;
+  }
+
   /** Below 2^31, in exactly `width` digits. */
   padded(value: number, width: number): void {
     this.reserve(width);
@@ -116,9 +146,9 @@ export class JsonWriter extends ByteWriter {
     if (value < 0) this.byte(MINUS);
     const size = Math.abs(value);
     if (size >= BILLION) {
-      const low = size % BILLION;
-      this.integer((size - low) / BILLION);
-      this.padded(low, 9);
+      const high = Math.floor(size / BILLION);
+      this.integer(high);
+      this.padded(size - high * BILLION, 9);
       return;
     }
     let width = 1;
@@ -127,12 +157,12 @@ export class JsonWriter extends ByteWriter {
   }
 
   /** UTF-8 as a string. */
-  quoted(source: Uint8Array, start: number, end: number): void {
+  quoted(source: Buffer, start: number, end: number): void {
     this.reserve(end - start + 2);
     let { buffer, length: at } = this;
     buffer[at++] = QUOTE;
     let from = start;
-    const input = this.#source.of(source);
+    const input = wordsOf(source);
     const output = this.#own.of(buffer);
     for (; from + 4 <= end; from += 4, at += 4) {
       const word = input.getInt32(from, true);

@@ -79,13 +79,13 @@ function findRows(input: BorrowedSocket, cells: Cells): number {
 /** Gives each cell the form of its type, where it lies. */
 export function rewritten(rows: Rows): Rows {
   const { columns, bytes, starts, ends } = rows;
-  columns.forEach(({ type }, first) => {
-    const rewrite = rewriteFor(type);
-    if (!rewrite) return;
+  for (let first = 0; first < columns.length; first++) {
+    const rewrite = rewriteFor(columns[first]!.type);
+    if (!rewrite) continue;
     for (let cell = first; cell < starts.length; cell += columns.length) {
       if (starts[cell]! >= 0) ends[cell] = rewrite(bytes, starts[cell]!, ends[cell]!);
     }
-  });
+  }
   return rows;
 }
 

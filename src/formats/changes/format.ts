@@ -29,7 +29,7 @@ export interface ChangeFormat {
 export function perTable<T>(prepare: (table: CapturedTable) => T): (table: CapturedTable) => T {
   const prepared = new WeakMap<CapturedTable, T>();
   return (table) => {
-    if (!prepared.has(table)) prepared.set(table, prepare(table));
-    return prepared.get(table)!;
+    const known = prepared.get(table);
+    return known ?? prepared.set(table, prepare(table)).get(table)!;
   };
 }

@@ -2,6 +2,7 @@
 import {
   type CapturedTable,
   type Change,
+  type Operation,
   type RowChanges,
   type Statement,
   type TableName,
@@ -9,33 +10,41 @@ import {
 } from '../../core/changes.ts';
 import { type ColumnType, NULL_CELL, type Rows } from '../../core/table.ts';
 import { Phrase } from '../json-writer.ts';
+import { asBoolean, asNumber, CLOSE, closeObject, NULL, QUOTE } from './cells.ts';
 import { type ChangeFormat, type EventOutput, perTable } from './format.ts';
 
-const [STRING, INTEGER, REAL, BOOLEAN, BINARY] = [0, 1, 2, 3, 4];
+const [STRING, NUMBER, BOOLEAN, BINARY] = [0, 1, 2, 3];
 const STYLES: Partial<Record<ColumnType['kind'], number>> = {
-  int8: INTEGER,
-  int16: INTEGER,
-  int32: INTEGER,
-  float: REAL,
-  double: REAL,
+  int8: NUMBER,
+  int16: NUMBER,
+  int32: NUMBER,
+  float: NUMBER,
+  double: NUMBER,
   boolean: BOOLEAN,
   binary: BINARY,
 };
 
-const NULL = new Phrase('null');
-const TRUE = new Phrase('true');
-const FALSE = new Phrase('false');
 const BASE64 = new Phrase('{"base64":');
 const BEFORE = new Phrase(',"before":');
 const AFTER = new Phrase(',"after":');
 const LAST = new Phrase(',"last":true');
-const [OPEN, CLOSE, NINE, ONE, LOWER_T] = [0x7b, 0x7d, 0x39, 0x31, 0x74];
+const POSITION = new Phrase(',"position":');
+const TRANSACTION = new Phrase(',"transaction":');
+const COLON = 0x3a;
 
 const nameOf = ({ database, schema, name }: TableName) => ({ database, schema, table: name });
 const keyOf = ({ columns, key }: CapturedTable): string[] => key.map((index) => columns[index]!.name);
 
+const headOf = (table: CapturedTable, operation: Operation): Phrase =>
+  new Phrase(`${JSON.stringify({ ...nameOf(table), key: keyOf(table), operation }).slice(0, -1)},"time":`);
+
 const layoutOf = perTable((table) => ({
-  head: Buffer.from(JSON.stringify({ ...nameOf(table), key: keyOf(table) }).slice(0, -1)),
+  heads: {
+    snapshot: headOf(table, 'snapshot'),
+    insert: headOf(table, 'insert'),
+    update: headOf(table, 'update'),
+    delete: headOf(table, 'delete'),
+  },
   members: table.columns.map(({ name }) => new Phrase(`,${JSON.stringify(name)}:`)),
   styles: Uint8Array.from(table.columns, ({ type }) => STYLES[type.kind] ?? STRING),
 }));
@@ -52,11 +61,20 @@ function writeRows(change: RowChanges, output: EventOutput, isLast: boolean): vo
   const { operation, place, transaction, before, after, count } = change;
   const layout = layoutOf(change.table);
   const headStart = output.length;
-  output.literal(layout.head);
-  const within = transaction ? `,"transaction":${JSON.stringify(transaction.id)}` : '';
-  output.text(
-    `,"operation":"${operation}","time":${place.timeMs},"position":${JSON.stringify(place.position)}${within}`,
-  );
+  output.phrase(layout.heads[operation]);
+  output.integer(place.timeMs);
+  output.phrase(POSITION);
+  if (place.binlog) {
+    // It saves making the string.
+    output.string(place.binlog.file);
+    output.buffer[output.length - 1] = COLON;
+    output.integer(place.offset);
+    output.byte(QUOTE);
+  } else output.string(place.position);
+  if (transaction) {
+    output.phrase(TRANSACTION);
+    output.string(transaction.id);
+  }
   const headEnd = output.length;
   for (let row = 0; row < count; row++) {
     if (row > 0) output.repeat(headStart, headEnd);
@@ -79,17 +97,14 @@ function writeRow(side: Phrase, rows: Rows, row: number, { members, styles }: La
     if (start === NULL_CELL) output.phrase(NULL);
     else writeCell(styles[column]!, bytes, start, ends[cell]!, output);
   }
-  // The first member's comma becomes the brace.
-  if (output.length === opening) output.byte(OPEN);
-  output.buffer[opening] = OPEN;
-  output.byte(CLOSE);
+  closeObject(opening, output);
 }
 
 function writeCell(style: number, bytes: Buffer, start: number, end: number, output: EventOutput): void {
-  if (style === INTEGER || (style === REAL && bytes[end - 1]! <= NINE)) {
-    output.raw(bytes, start, end);
+  if (style === NUMBER) {
+    asNumber(bytes, start, end, output);
   } else if (style === BOOLEAN) {
-    output.phrase(bytes[start] === ONE || (bytes[start]! | 0x20) === LOWER_T ? TRUE : FALSE);
+    asBoolean(bytes, start, end, output);
   } else if (style === BINARY) {
     output.phrase(BASE64);
     output.base64(bytes, start, end);

@@ -10,6 +10,7 @@ import { applyStatement, type Effect } from '../../db/mysql/ddl/statements.ts';
 import type { ChangeInput } from '../../engine/shared/capture/change-stream.ts';
 import type { Snapshot } from '../../engine/shared/capture/snapshot.ts';
 import { type Newcomers, rowsAfter } from './newcomers.ts';
+import { BinlogPlace } from './place.ts';
 import { PreparedTransactions } from './prepared.ts';
 import { RowReader } from './row-reader.ts';
 import { capturedTable, isStatement, readStatement, type Schemas, WAY_OUT } from './schemas.ts';
@@ -82,6 +83,7 @@ export class Follower {
   async run(): Promise<void> {
     const { dump, stream, catchingUp } = this;
     do {
+      let isCheckpointDue = stream.isCheckpointDue;
       while (dump.next()) {
         if (catchingUp && isGtid(dump.event.type) && comparePositions(dump, catchingUp.until) > 0) {
           // The mark is before this event.
@@ -92,7 +94,8 @@ export class Follower {
         if (pending) await pending;
         if (this.#transaction) continue;
         if (this.newcomers?.isAny && this.mark) return;
-        if (stream.isCheckpointDue) this.#checkpoint();
+        if (isCheckpointDue) this.#checkpoint();
+        isCheckpointDue = false;
       }
       await stream.room;
     } while (await dump.fill().catch(this.#interrupted));
@@ -115,7 +118,7 @@ export class Follower {
     if (isStatement(event)) return this.#query(event);
     if (type === EVENT.payload) return this.#takeAll(eventsInPayload(event));
     if (type === EVENT.tableMap) this.#map(event);
-    else if (type === EVENT.xid) this.#commit(event, `${uint64(event.bytes, event.start)}`);
+    else if (type === EVENT.xid) this.#commit(event, uint64(event.bytes, event.start));
     else if (isGtid(type)) this.#begin(event, true);
     else if (type === EVENT.xaPrepare) return this.#prepare(event);
     else if (type === EVENT.formatDescription) this.#openFile(event);
@@ -150,8 +153,7 @@ export class Follower {
   }
 
   #placeOf({ timeMs, serverId, size }: BinlogEvent): Place {
-    const { file, eventOffset: offset } = this.dump;
-    return { position: `${file}:${offset}`, offset, timeMs, binlog: { file, serverId, eventBytes: size } };
+    return new BinlogPlace(this.dump.file, this.dump.eventOffset, timeMs, serverId, size);
   }
 
   #begin(event: BinlogEvent, hasGtid: boolean): Transaction & { threadId: number | undefined } {
@@ -171,7 +173,7 @@ export class Follower {
     return transaction;
   }
 
-  #commit(event: BinlogEvent, xid?: string): void {
+  #commit(event: BinlogEvent, xid?: number | bigint): void {
     const transaction = this.#transaction;
     if (!transaction) return;
     transaction.xid = xid;

@@ -12,6 +12,7 @@ import { beginSnapshot } from '../../db/snapshot.ts';
 import type { Reference } from '../../engine/shared/capture/references.ts';
 import { type SnapshotView, idOf as snapshotId } from '../../engine/shared/capture/snapshot.ts';
 import { type ListedTable, quoted, readCatalog, readTables, USERS } from './definitions.ts';
+import { BinlogPlace } from './place.ts';
 import { capturedTable, catalogAtStart, takeSurvey } from './schemas.ts';
 import { type Head, type Server, textRows } from './server.ts';
 
@@ -35,9 +36,7 @@ export class View implements SnapshotView {
     listed: readonly ListedTable[],
     timeMs: number,
   ) {
-    const { file, offset } = head;
-    const binlog = { file, serverId: Number(server.variables.get('server_id')), eventBytes: 0 };
-    this.place = { position: `${file}:${offset}`, offset, timeMs, binlog };
+    this.place = new BinlogPlace(head.file, head.offset, timeMs, Number(server.variables.get('server_id')), 0);
     this.tables = listed.map(
       ({ database, name }) => capturedTable(server, catalog.tables[idOf(server, database, name)]!).table,
     );

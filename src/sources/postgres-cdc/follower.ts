@@ -1,4 +1,5 @@
 import type { Place, RowChanges, Statement, Transaction } from '../../core/changes.ts';
+import { digitsOf } from '../../core/digits.ts';
 import { type Feed, KEEP_ALIVE } from '../../db/postgres/replication/feed.ts';
 import { int64At, showLsn, timeUsAt } from '../../db/postgres/replication/lsn.ts';
 import { MESSAGE, parseTruncate } from '../../db/postgres/replication/messages.ts';
@@ -96,8 +97,8 @@ export class Follower {
     }
     const timeUs = timeUsAt(view, start + 9);
     const place = { position: showLsn(offset), offset, timeMs: Math.floor(timeUs / 1000), timeUs };
-    const id = `${view.getUint32(start + 17)}`;
-    const transaction = { id, xid: id, previousEnd: this.#previousEnd };
+    const xid = view.getUint32(start + 17);
+    const transaction = { id: digitsOf(xid), xid, previousEnd: this.#previousEnd };
     this.#open = { place, transaction };
     this.lastTimeMs = place.timeMs;
     this.stream.beginTransaction({ kind: 'begin', place, transaction });

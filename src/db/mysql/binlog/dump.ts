@@ -1,12 +1,12 @@
 /** The binlog as a replica receives it. Each packet is a zero and one event, or the end, or an error. */
 import { randomInt } from 'node:crypto';
 import type { Socket } from 'node:net';
-import { crc32 } from 'node:zlib';
 import type { Address } from '../../address.ts';
 import { BorrowedSocket } from '../../borrowed-socket.ts';
 import { DatabaseError } from '../../errors.ts';
 import { MysqlConnection } from '../connection.ts';
 import { errorIn, readPayload } from '../reader.ts';
+import { checkPackets, isSound, PACKET_HEADER } from './checksums.ts';
 import { type BinlogEvent, EVENT, HEADER_BYTES, readHeader, uint32 } from './events.ts';
 import { GtidSet } from './gtids.ts';
 
@@ -15,10 +15,10 @@ export type BinlogPosition = { readonly file: string; readonly offset: number };
 export const FIRST_OFFSET = 4;
 /** The code of the server's refusal of a position or a set of GTIDs. */
 export const CANNOT_READ_BINLOG = '1236';
-const PACKET_HEADER = 4;
 const LONGEST_PACKET = 0xff_ffff;
 const [COM_BINLOG_DUMP, COM_BINLOG_DUMP_GTID, ERROR] = [0x12, 0x1e, 0xff];
 const [STOP_AT_END, THROUGH_GTID] = [1, 4];
+const NONE_CHECKED = { end: 0, areSound: false };
 const ARTIFICIAL = 0x20;
 const HEARTBEAT_NS = 1e9;
 const SILENCE_MS = 60_000;
@@ -59,6 +59,8 @@ export class BinlogDump implements BinlogPosition {
   /** A packet that is too long for the input's buffer. */
   #large: Buffer | undefined;
   #wanted = 0;
+  /** The packets in the input whose checksums have been looked at together. */
+  #checked = NONE_CHECKED;
 
   private constructor(
     private readonly socket: Socket,
@@ -100,7 +102,7 @@ export class BinlogDump implements BinlogPosition {
     const large = this.#large;
     if (large) {
       this.#large = undefined;
-      return this.#take(large, 1, large.length);
+      return this.#take(large, 1, large.length, false);
     }
     const input = this.#input;
     const { bytes, at, end } = input;
@@ -109,12 +111,14 @@ export class BinlogDump implements BinlogPosition {
     const length = bytes[at]! | (bytes[at + 1]! << 8) | (bytes[at + 2]! << 16);
     this.#wanted = length === LONGEST_PACKET || bytes[at + PACKET_HEADER] !== 0 ? 0 : PACKET_HEADER + length;
     if (this.#wanted === 0 || end - at < this.#wanted) return false;
+    if (at >= this.#checked.end && this.checksumBytes > 0) this.#checked = checkPackets(bytes, at, end);
     input.at += this.#wanted;
-    return this.#take(bytes, at + PACKET_HEADER + 1, input.at);
+    return this.#take(bytes, at + PACKET_HEADER + 1, input.at, at < this.#checked.end && this.#checked.areSound);
   }
 
   /** Waits for more. Resolves to false at the end of the log, or when the server shuts down. */
   async fill(): Promise<boolean> {
+    this.#checked = NONE_CHECKED;
     this.socket.setTimeout(SILENCE_MS);
     try {
       if (this.#wanted > 0) {
@@ -135,17 +139,15 @@ export class BinlogDump implements BinlogPosition {
     this.socket.destroy();
   };
 
-  #take(bytes: Buffer, at: number, end: number): true {
+  #take(bytes: Buffer, at: number, end: number, isChecked: boolean): true {
     const { event } = this;
     if (end - at < HEADER_BYTES || uint32(bytes, at + 9) !== end - at) throw this.#damaged('size');
     // It says whether its file has checksums, and itself has room for one in any case.
     const isDescription = bytes[at + 4] === EVENT.formatDescription;
     if (isDescription) this.checksumBytes = bytes[end - 5] === 1 ? 4 : 0;
     readHeader(event, bytes, at, this.checksumBytes);
-    if (this.checksumBytes > 0 && !isDescription) {
-      const covered = new Uint8Array(bytes.buffer, bytes.byteOffset + at, event.end - at);
-      if (crc32(covered) !== uint32(bytes, event.end)) throw this.#damaged('checksum');
-    }
+    if (!isChecked && this.checksumBytes > 0 && !isDescription && !isSound(bytes, at, end))
+      throw this.#damaged('checksum');
     const next = uint32(bytes, at + 13);
     this.eventOffset = this.offset;
     if (event.type === EVENT.rotate) {

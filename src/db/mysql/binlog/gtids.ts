@@ -1,3 +1,4 @@
+import { digitsOf } from '../../../core/digits.ts';
 import { RangeSet } from '../../../core/ranges.ts';
 import { type BinlogEvent, Cursor, EVENT } from './events.ts';
 
@@ -35,7 +36,7 @@ export class GtidSet {
     if (type === EVENT.anonymousGtid) return undefined;
     if (type === EVENT.mariadbGtid) {
       const domain = bytes.readUInt32LE(start + 8);
-      const gtid = `${domain}-${serverId}-${uint64(bytes, start)}`;
+      const gtid = `${domain}-${serverId}-${digitsOf(uint64(bytes, start))}`;
       this.#domains.set(domain, gtid);
       return gtid;
     }
@@ -46,7 +47,7 @@ export class GtidSet {
     if (source === this.#run.source && number === this.#run.to) this.#run.to++;
     else if (typeof number === 'bigint') this.#rangesOf(source).add({ from: number, to: number + 1n });
     else this.#beginRun({ source, from: number, to: number + 1 });
-    return `${source}:${number}`;
+    return `${source}:${digitsOf(number)}`;
   }
 
   /** Adds what a file's first event says of the files before it, in the form of `encode`. */

@@ -3,7 +3,8 @@
  * bitmap of the columns that it has. Then the rows: for each side, a bitmap of NULLs, and the other values.
  */
 import { type CapturedTable, type Operation, UNCHANGED_CELL } from '../../../core/changes.ts';
-import { NULL_CELL, type Rows } from '../../../core/table.ts';
+import { NULL_CELL } from '../../../core/table.ts';
+import { CellGrid } from '../../cell-grid.ts';
 import { CellWriter } from './cell-writer.ts';
 import { type BinlogEvent, Cursor, EVENT, inflated } from './events.ts';
 import { type StoredColumn, writeValue } from './values.ts';
@@ -33,7 +34,8 @@ export class RowImages {
   readonly start: number;
   readonly end: number;
   /** Where the bitmaps of the two sides are in the event. For an insert or a delete they are one. */
-  readonly bitmaps: readonly [number, number];
+  readonly #before: number;
+  readonly #after: number;
 
   constructor(readonly event: BinlogEvent) {
     const { operation, hasExtras, isCompressed } = ROWS_TYPES[event.type]!;
@@ -41,8 +43,9 @@ export class RowImages {
     if (hasExtras) cursor.at += event.bytes.readUInt16LE(cursor.at);
     const bitmapBytes = (cursor.packed() + 7) >> 3;
     this.operation = operation;
-    this.bitmaps = [cursor.at, operation === 'update' ? cursor.at + bitmapBytes : cursor.at];
-    const start = this.bitmaps[1] + bitmapBytes;
+    this.#before = cursor.at;
+    this.#after = operation === 'update' ? cursor.at + bitmapBytes : cursor.at;
+    const start = this.#after + bitmapBytes;
     this.bytes = isCompressed ? inflated(event.bytes.subarray(start, event.end)) : event.bytes;
     this.start = isCompressed ? 0 : start;
     this.end = isCompressed ? this.bytes.length : event.end;
@@ -50,24 +53,13 @@ export class RowImages {
 
   /** 1 if the side has the column, else 0. */
   has(side: 0 | 1, column: number): number {
-    return bitAt(this.event.bytes, this.bitmaps[side], column);
+    return bitAt(this.event.bytes, side === 0 ? this.#before : this.#after, column);
   }
 }
 
-class Side {
+class Side extends CellGrid {
   /** How many columns each of its rows has in the event. */
   logged = 0;
-  starts = new Int32Array(1024);
-  ends = new Int32Array(1024);
-
-  reserve(cells: number): void {
-    if (cells <= this.starts.length) return;
-    const { starts, ends } = this;
-    this.starts = new Int32Array(cells * 2);
-    this.ends = new Int32Array(cells * 2);
-    this.starts.set(starts);
-    this.ends.set(ends);
-  }
 }
 
 const newArena = () => ({ out: new CellWriter(), before: new Side(), after: new Side() });
@@ -85,7 +77,7 @@ export class RowDecoder {
     if (out.buffer.length > MOST_KEPT_BYTES) out.buffer = Buffer.allocUnsafe(256);
     // Text and binary cells are views of this copy, and the others are written behind it.
     out.length = 0;
-    out.fixed(new Uint8Array(bytes.buffer, bytes.byteOffset + start, end - start));
+    out.words(bytes, start, end);
     before.logged = 0;
     after.logged = 0;
     for (let index = 0; index < stored.length; index++) {
@@ -101,18 +93,10 @@ export class RowDecoder {
       if (at === rowStart) break;
     }
     if (at !== end) throw new Error(`a rows event does not fit the columns of ${table.database}.${table.name}`);
-    const cells = count * columns.length;
-    const rowsOf = ({ starts, ends }: Side): Rows => ({
-      columns,
-      count,
-      bytes: out.buffer,
-      starts: starts.subarray(0, cells),
-      ends: ends.subarray(0, cells),
-    });
     return {
       count,
-      before: operation === 'insert' ? undefined : rowsOf(before),
-      after: operation === 'delete' ? undefined : rowsOf(after),
+      before: operation === 'insert' ? undefined : before.rows(columns, count, out.buffer),
+      after: operation === 'delete' ? undefined : after.rows(columns, count, out.buffer),
     };
   }
 

@@ -7,8 +7,17 @@ export function parseLsn(text: string): number {
   return high! * WORD + low!;
 }
 
+const PAGE = 2 ** 16;
+const BYTES = Array.from({ length: 256 }, (_, byte) => byte.toString(16).toUpperCase().padStart(2, '0'));
+/** Each transaction has an LSN to show, and all but its last four digits are mostly those of the one before. */
+let latest = { page: -1, text: '' };
+
 export function showLsn(lsn: number): string {
-  return `${Math.floor(lsn / WORD).toString(16)}/${(lsn % WORD).toString(16)}`.toUpperCase();
+  const page = Math.floor(lsn / PAGE);
+  if (page === latest.page) return latest.text + BYTES[(lsn >> 8) & 255] + BYTES[lsn & 255];
+  const text = `${Math.floor(lsn / WORD).toString(16)}/${(lsn % WORD).toString(16)}`.toUpperCase();
+  if (page % PAGE > 0) latest = { page, text: text.slice(0, -4) };
+  return text;
 }
 
 export function int64At(view: DataView, at: number): number {

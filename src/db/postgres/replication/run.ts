@@ -4,7 +4,8 @@
  */
 import { UNCHANGED_CELL } from '../../../core/changes.ts';
 import { type Column, NULL_CELL, type Rows } from '../../../core/table.ts';
-import { ByteWriter } from '../../../protocols/rpc/byte-writer.ts';
+import { JsonWriter } from '../../../formats/json-writer.ts';
+import { CellGrid } from '../../cell-grid.ts';
 import { rewritten } from '../reader.ts';
 import type { Feed } from './feed.ts';
 import { MESSAGE } from './messages.ts';
@@ -25,33 +26,16 @@ export interface RowLayout {
   readonly isIdentity: Uint8Array;
 }
 
-class Side {
-  starts = new Int32Array(0);
-  ends = new Int32Array(0);
-
-  reserve(width: number): void {
-    if (this.starts.length >= width * MOST_ROWS) return;
-    this.starts = new Int32Array(width * MOST_ROWS);
-    this.ends = new Int32Array(width * MOST_ROWS);
-  }
-
-  rows(columns: readonly Column[], count: number, bytes: Buffer): Rows {
-    const length = count * columns.length;
-    const [starts, ends] = [this.starts.subarray(0, length), this.ends.subarray(0, length)];
-    return rewritten({ columns, count, bytes, starts, ends });
-  }
-}
-
 /** Collects messages of one kind and table. Where a run ends depends on the log alone, not on how it arrived. */
 export class Run {
   count = 0;
   type = 0;
   side = 0;
   readonly #offsets = new Float64Array(MOST_ROWS);
-  readonly #before = new Side();
-  readonly #after = new Side();
+  readonly #before = new CellGrid();
+  readonly #after = new CellGrid();
   #layout!: RowLayout;
-  #kept = new ByteWriter();
+  #kept = new JsonWriter();
   /** The messages that are still in the feed's buffer. */
   #from = 0;
   #to = 0;
@@ -66,9 +50,9 @@ export class Run {
     this.type = type;
     this.side = bytes[start + SIDE_AT]!;
     this.#layout = layout;
-    this.#before.reserve(layout.columns.length);
-    this.#after.reserve(layout.columns.length);
-    if (this.#kept.buffer.length > MOST_KEPT_BYTES) this.#kept = new ByteWriter();
+    this.#before.reserve(layout.columns.length * MOST_ROWS);
+    this.#after.reserve(layout.columns.length * MOST_ROWS);
+    if (this.#kept.buffer.length > MOST_KEPT_BYTES) this.#kept = new JsonWriter();
     this.#kept.length = 0;
     this.#size = 0;
     this.#hasUnchanged = false;
@@ -86,7 +70,7 @@ export class Run {
 
   /** Before the feed's buffer is filled again. */
   keep({ bytes }: Feed): void {
-    this.#kept.copy(bytes, this.#from, this.#to);
+    this.#kept.words(bytes, this.#from, this.#to);
     this.#from = this.#to = 0;
   }
 
@@ -100,14 +84,15 @@ export class Run {
     const { columns } = this.#layout;
     this.keep(feed);
     this.count = 0;
-    const before = this.side === NEW_ROW ? undefined : this.#before.rows(columns, count, this.#kept.buffer);
-    const after = this.type === MESSAGE.delete ? undefined : this.#after.rows(columns, count, this.#kept.buffer);
+    const before = this.side === NEW_ROW ? undefined : rewritten(this.#before.rows(columns, count, this.#kept.buffer));
+    const after =
+      this.type === MESSAGE.delete ? undefined : rewritten(this.#after.rows(columns, count, this.#kept.buffer));
     if (this.#hasUnchanged && before && after) fillUnchanged(after, before);
     return { before, after, offsets: this.#offsets };
   }
 
   /** `at` is the row's letter. Returns where the row ends. */
-  #read({ bytes, view }: Feed, start: number, { starts, ends }: Side): number {
+  #read({ bytes, view }: Feed, start: number, { starts, ends }: CellGrid): number {
     const { columns, targets, isIdentity } = this.#layout;
     const first = this.count * columns.length;
     const shift = this.#kept.length - this.#from;

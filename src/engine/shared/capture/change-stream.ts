@@ -24,7 +24,7 @@ const BATCH_BYTES = 1800 << 10;
 const MOST_BATCH_SPAN = 2 ** 30;
 /** Changes wait this long for others to share a batch with, and a few times that when the log is busy. */
 const LINGER_MS = 5;
-const BUSY_BYTES = 128 << 10;
+const BUSY_BYTES = 16 << 10;
 const MOST_BUSY_TURNS = 5;
 const CHECKPOINT_MS = 250;
 

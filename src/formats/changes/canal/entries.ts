@@ -73,7 +73,7 @@ export class EntryEncoding implements Encoding {
   boundary(change: Boundary, gtids: string, output: ByteWriter): void {
     this.#begin(change, gtids, 0, output);
     if (change.kind === 'begin') putInt(output, BOUNDARY.threadId, change.transaction?.threadId ?? 0);
-    else putText(output, BOUNDARY.transactionId, change.transaction?.xid ?? '0');
+    else putText(output, BOUNDARY.transactionId, `${change.transaction?.xid ?? 0}`);
     this.#end(output);
   }
 
