@@ -1,3 +1,5 @@
+import { FatalError } from '../core/errors.ts';
+
 /**
  * Whose fault a failure is. A `row` has a value that the table refuses, and the others may be fine. An `outage` may
  * pass: a lost connection, a deadlock, a full disk. A `request` needs the operator: bad SQL, a login, a privilege.
@@ -15,6 +17,11 @@ export class DatabaseError extends Error {
     this.fault = fault;
     this.code = code;
   }
+}
+
+/** For an error at a component's start: what needs the operator keeps the agent from starting. */
+export function fatalIfRequest(error: unknown): unknown {
+  return error instanceof DatabaseError && error.fault === 'request' ? new FatalError(error.message) : error;
 }
 
 /** By the class of an SQLSTATE. A failure that has none did not come from the server. */

@@ -82,7 +82,10 @@ export class JsonWriter extends ByteWriter {
 
   /** The same for a row or so, from a buffer that is used again and again. */
   words(source: Buffer, start: number, end: number): void {
-    if (end - start > MOST_LOOPED_BYTES) return this.copy(source, start, end);
+    if (end - start > MOST_LOOPED_BYTES) {
+      this.copy(source, start, end);
+      return;
+    }
     this.reserve(end - start);
     const input = this.#input.of(source);
     const output = this.#own.of(this.buffer);
@@ -122,7 +125,10 @@ export class JsonWriter extends ByteWriter {
     buffer[at++] = QUOTE;
     for (let index = 0; index < value.length; index++) {
       const code = value.charCodeAt(index);
-      if (code < 0x20 || code > 0x7e || code === QUOTE || code === 0x5c) return this.text(JSON.stringify(value));
+      if (code < 0x20 || code > 0x7e || code === QUOTE || code === 0x5c) {
+        this.text(JSON.stringify(value));
+        return;
+      }
       buffer[at++] = code;
     }
     buffer[at] = QUOTE;

@@ -97,17 +97,19 @@ export class TextEncoder {
         }
         if (isNull) at = copy(field.nullText, 0, field.nullText.length, buffer, at);
         else {
+          if (field.encloser) at = copy(field.encloser, 0, field.encloser.length, buffer, at);
+          const text = at;
           if (field.isBinary || end > lastWord) at = (field.form ?? copy)(bytes, start, end, buffer, at);
           else {
             at = copyWords(source, start, end, target, at);
-            if (field.form) at = field.form(buffer, before, at, buffer, before);
+            if (field.form) at = field.form(buffer, text, at, buffer, text);
           }
           if (end - start === field.guardedLength) this.#guardNull(rows, row, column);
-          if (field.mayHoldMarks && marker.mayBeIn(target, before, at)) {
-            at = this.#mark(before, at, row, column);
+          if (field.mayHoldMarks && marker.mayBeIn(target, text, at)) {
+            at = this.#mark(before, text, at, row, column);
             if (buffer !== output.buffer) target = viewOf(output.buffer);
             buffer = output.buffer;
-          } else if (field.encloser) at = enclose(buffer, before, at, field.encloser);
+          } else if (field.encloser) at = copy(field.encloser, 0, field.encloser.length, buffer, at);
         }
         if (field.delimiterByte >= 0) buffer[at++] = field.delimiterByte;
         else at = copy(field.delimiter, 0, field.delimiter.length, buffer, at);
@@ -124,9 +126,9 @@ export class TextEncoder {
   }
 
   /** Writes a field of the output again, with its marks, and returns its new end. */
-  #mark(start: number, end: number, row: number, column: number): number {
+  #mark(start: number, textStart: number, end: number, row: number, column: number): number {
     const output = this.#output;
-    const text = Buffer.from(output.buffer.subarray(start, end));
+    const text = Buffer.from(output.buffer.subarray(textStart, end));
     output.length = start;
     const problem = this.#marker.put(text, 0, text.length, output);
     if (problem) throw new CellError(row, column, problem);
@@ -152,10 +154,4 @@ function copyWords(source: DataView, start: number, end: number, target: DataVie
     target.setInt32(to, source.getInt32(from, true), true);
   }
   return at + end - start;
-}
-
-function enclose(bytes: Buffer, start: number, end: number, encloser: Buffer): number {
-  for (let at = end - 1; at >= start; at--) bytes[at + encloser.length] = bytes[at]!;
-  copy(encloser, 0, encloser.length, bytes, start);
-  return copy(encloser, 0, encloser.length, bytes, end + encloser.length);
 }

@@ -60,7 +60,7 @@ export class RecordReader {
   }
 
   read(batch: Batch, steps: Steps, progress: Progress, reject: Reject): void {
-    const { rows, events } = this.#parse?.(batch, reject) ?? { rows: undefined, events: batch };
+    const { rows, events } = this.#parse?.(batch, reject, true) ?? { rows: undefined, events: batch };
     const base = steps.bytes.length;
     if (rows) steps.bytes.fixed(rows.bytes);
     const others = this.#others.map(({ cellsOf }) => cellsOf(events, steps));

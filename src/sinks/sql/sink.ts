@@ -1,10 +1,9 @@
 import { mayGoUnheard, Serial } from '../../core/async.ts';
 import type { Batch } from '../../core/batch.ts';
 import { finishesWithin } from '../../core/clock.ts';
-import { FatalError } from '../../core/errors.ts';
 import { parseJdbcUrl, showAddress } from '../../db/address.ts';
 import { type Connection, connect, type TableName } from '../../db/connection.ts';
-import { DatabaseError } from '../../db/errors.ts';
+import { fatalIfRequest } from '../../db/errors.ts';
 import { findTable } from '../../db/sql.ts';
 import type { Reject } from '../../engine/component.ts';
 import type { Sink, SinkContext } from '../../engine/sink.ts';
@@ -26,6 +25,8 @@ const SQLITE_BUSY_MS = 100;
 export class SqlSink implements Sink {
   readonly goesByOrigin = true;
   #steps = new Steps();
+  /** Those of the last transaction, whose room is used again. */
+  #spare: Steps | undefined;
   #refused = new Map<number, string>();
   #records: RecordReader | undefined;
   readonly #changes: ChangeReader | undefined;
@@ -56,7 +57,7 @@ export class SqlSink implements Sink {
       return await inTime(SqlSink.#on(connection, settings, context), connection, settings, context);
     } catch (error) {
       void connection?.close();
-      throw error instanceof DatabaseError && error.fault === 'request' ? new FatalError(error.message) : error;
+      throw fatalIfRequest(error);
     }
   }
 
@@ -93,9 +94,11 @@ export class SqlSink implements Sink {
   async flush(_: boolean, reject: Reject): Promise<undefined> {
     const [steps, refused] = [this.#steps, this.#refused];
     if (steps.events === 0) return;
-    [this.#steps, this.#refused] = [new Steps(), new Map()];
+    [this.#steps, this.#refused] = [this.#spare ?? new Steps(), new Map()];
+    this.#spare = undefined;
     await this.#inTurn(() => this.#applier.apply(steps, refused));
     steps.report(refused, reject);
+    this.#spare = steps.emptied();
   }
 
   async close(): Promise<void> {

@@ -9,6 +9,7 @@ import type { Shape } from './destination.ts';
 /** A step that keeps its place among all the others, and one that may go anywhere. Any other lane is 0 or more. */
 export const BARRIER = -1;
 export const UNORDERED = -2;
+const MOST_KEPT_BYTES = 16 << 20;
 
 /** Steps of one shape, by their numbers. */
 export interface Group {
@@ -31,6 +32,14 @@ export class Steps {
   /** The start and the end of each cell. */
   #cells = new Int32Array(1024);
   #filled = 0;
+
+  /** Ready for another transaction, unless it has grown too large to keep. */
+  emptied(): this | undefined {
+    if (this.bytes.buffer.length > MOST_KEPT_BYTES) return undefined;
+    for (const list of [this.#batches, this.#shapes, this.#events, this.#lanes, this.#firstCells]) list.length = 0;
+    this.bytes.length = this.events = this.#filled = 0;
+    return this;
+  }
 
   /** The batch whose events the steps since the last call belong to. */
   endBatch(batch: Batch): void {
@@ -89,7 +98,7 @@ export class Steps {
       }
       groups[group]!.steps.push(step);
       if (lane === BARRIER) floor = group;
-      else if (lane >= 0) latestOfLane.set(lane, group);
+      else if (lane >= 0 && group > floor) latestOfLane.set(lane, group);
     }
     return groups;
   }

@@ -1,13 +1,14 @@
 import { once } from 'node:events';
 import { isDeepStrictEqual } from 'node:util';
 import { finishesWithin } from '../../core/clock.ts';
-import { FatalError, hasCode, messageOf } from '../../core/errors.ts';
+import { hasCode, messageOf } from '../../core/errors.ts';
 import { parseJdbcUrl } from '../../db/address.ts';
-import { DatabaseError } from '../../db/errors.ts';
+import { fatalIfRequest } from '../../db/errors.ts';
 import { CANNOT_READ_BINLOG } from '../../db/mysql/binlog/dump.ts';
 import type { Catalog } from '../../db/mysql/ddl/catalog.ts';
 import { ChangeStream } from '../../engine/shared/capture/change-stream.ts';
 import { CaptureFilter } from '../../engine/shared/capture/filter.ts';
+import { gapError, gaugeLag } from '../../engine/shared/capture/reports.ts';
 import { Snapshot } from '../../engine/shared/capture/snapshot.ts';
 import type { Source, SourceContext } from '../../engine/source.ts';
 import { checkServer } from './checks.ts';
@@ -36,7 +37,7 @@ export async function openMysqlCapture(settings: MysqlCaptureSettings, context: 
     });
     await capture.prepare();
   } catch (error) {
-    throw error instanceof DatabaseError && error.fault === 'request' ? new FatalError(error.message) : error;
+    throw fatalIfRequest(error);
   }
   return capture;
 }
@@ -52,10 +53,7 @@ class MysqlCapture implements Source {
     private readonly settings: MysqlCaptureSettings,
     private readonly context: SourceContext,
   ) {
-    context.counters.gauge('SecondsBehind', () => {
-      const timeMs = this.#follower?.lastTimeMs;
-      return timeMs === undefined ? 0 : Math.max(0, Math.floor((context.clock.now() - timeMs) / 1000));
-    });
+    gaugeLag(context, () => this.#follower?.lastTimeMs);
   }
 
   /** Fixes the first start, so that nothing is missed once the agent says that it has started. */
@@ -132,7 +130,7 @@ class MysqlCapture implements Source {
   async #moveHere(mark: Mark): Promise<Mark> {
     const { server, stream, context } = this;
     if (mark.gtids === undefined) {
-      throw this.#gap(mark, 'this is another server, and without GTIDs a position means nothing on it');
+      throw gapError(showMark(mark), 'this is another server, and without GTIDs a position means nothing on it');
     }
     const moved = { ...afterGtids(server, mark.gtids), filter: mark.filter, snapshot: mark.snapshot };
     const catalog = context.streams.note as Catalog;
@@ -179,17 +177,11 @@ class MysqlCapture implements Source {
       return follower.mark;
     } catch (error) {
       if (error instanceof BinlogGapError || hasCode(error, CANNOT_READ_BINLOG)) {
-        throw this.#gap(follower.mark ?? from, messageOf(error));
+        throw gapError(showMark(follower.mark ?? from), messageOf(error));
       }
       throw error;
     } finally {
       dump.close();
     }
-  }
-
-  #gap(mark: Mark, why: string): Error {
-    return new FatalError(
-      `the changes after ${showMark(mark)} cannot be read: ${why}. Nothing has been skipped. To begin anew, change \`generation\`: that takes a new snapshot, or with snapshot = false leaves the gap.`,
-    );
   }
 }

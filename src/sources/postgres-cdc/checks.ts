@@ -1,6 +1,7 @@
 /** What the server must allow, and whether it still has the changes. Each refusal says what mends it. */
 import { FatalError } from '../../core/errors.ts';
 import { parseLsn, showLsn } from '../../db/postgres/replication/lsn.ts';
+import { gapError } from '../../engine/shared/capture/reports.ts';
 import { quote, type Server } from './server.ts';
 
 const OLDEST_VERSION = 130_000;
@@ -63,8 +64,4 @@ export async function checkSlot(server: Server, name: string, lsn: number): Prom
   }
 }
 
-export function gapAfter(lsn: number, why: string): Error {
-  return new FatalError(
-    `the changes after ${showLsn(lsn)} cannot be read: ${why}. Nothing has been skipped. To begin anew, change \`generation\`: that takes a new snapshot, or with snapshot = false leaves the gap.`,
-  );
-}
+export const gapAfter = (lsn: number, why: string): Error => gapError(showLsn(lsn), why);

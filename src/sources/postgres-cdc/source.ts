@@ -3,11 +3,12 @@ import { once } from 'node:events';
 import { type Cancel, sleep } from '../../core/clock.ts';
 import { FatalError, hasCode, messageOf } from '../../core/errors.ts';
 import { parseJdbcUrl } from '../../db/address.ts';
-import { DatabaseError } from '../../db/errors.ts';
+import { fatalIfRequest } from '../../db/errors.ts';
 import { Feed } from '../../db/postgres/replication/feed.ts';
 import { showLsn } from '../../db/postgres/replication/lsn.ts';
 import { ChangeStream } from '../../engine/shared/capture/change-stream.ts';
 import { CaptureFilter } from '../../engine/shared/capture/filter.ts';
+import { gaugeLag } from '../../engine/shared/capture/reports.ts';
 import { Snapshot, type SnapshotState } from '../../engine/shared/capture/snapshot.ts';
 import type { Source, SourceContext } from '../../engine/source.ts';
 import { credit, planSnapshot } from './backfill.ts';
@@ -35,7 +36,7 @@ export async function openPostgresCapture(settings: PostgresCaptureSettings, con
     await capture.prepare();
   } catch (error) {
     server.hangUp();
-    throw error instanceof DatabaseError && error.fault === 'request' ? new FatalError(error.message) : error;
+    throw fatalIfRequest(error);
   }
   return capture;
 }
@@ -58,10 +59,7 @@ class PostgresCapture implements Source {
     this.#slot = settings.slot ?? `millrace_${context.name.toLowerCase().replace(/\W/g, '_')}`.slice(0, 63);
     this.#publication = new Publication(server, settings, this.#slot, context.log);
     this.#lookout = new Lookout(server, this.#publication, this.#slot, context);
-    context.counters.gauge('SecondsBehind', () => {
-      const timeMs = this.#follower?.lastTimeMs;
-      return timeMs === undefined ? 0 : Math.max(0, Math.floor((context.clock.now() - timeMs) / 1000));
-    });
+    gaugeLag(context, () => this.#follower?.lastTimeMs);
   }
 
   /** Fixes the first start, so that nothing is missed once the agent says that it has started. */

@@ -3,12 +3,13 @@ import { type RowChanges, type Statement, UNCHANGED_CELL } from '../../../core/c
 import type { Clock } from '../../../core/clock.ts';
 import { NULL_CELL, type Rows } from '../../../core/table.ts';
 import { Phrase } from '../../json-writer.ts';
+import { closeObject, NULL, QUOTE } from '../cells.ts';
 import { type EventOutput, perTable } from '../format.ts';
 import { type Encoding, EVENT_TYPES } from './format.ts';
 import { type ColumnValues, dataOf, isUpdated } from './values.ts';
 
-const [DATA, NULL] = [new Phrase('{"data":'), new Phrase('null')];
-const [COMMA, OPEN_LIST, CLOSE_LIST, OPEN, CLOSE, QUOTE] = [0x2c, 0x5b, 0x5d, 0x7b, 0x7d, 0x22];
+const DATA = new Phrase('{"data":');
+const [COMMA, OPEN_LIST, CLOSE_LIST] = [0x2c, 0x5b, 0x5d];
 const NEVER = 2 ** 31 - 1;
 
 const layoutOf = perTable(({ database, name, columns }) => ({
@@ -110,10 +111,7 @@ function writeRows(
       if (start === NULL_CELL) output.phrase(NULL);
       else writeValue(values[column]!, side, cell, output);
     }
-    // The first member's comma becomes the brace.
-    if (output.length === opening) output.byte(OPEN);
-    output.buffer[opening] = OPEN;
-    output.byte(CLOSE);
+    closeObject(opening, output);
   }
   output.byte(CLOSE_LIST);
 }

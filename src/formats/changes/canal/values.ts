@@ -1,11 +1,12 @@
 /** Canal shows every value as text, with a code from `java.sql.Types` that can depend on the value. */
-import type { CapturedColumn, RowChanges } from '../../../core/changes.ts';
+import { type CapturedColumn, type RowChanges, UNCHANGED_CELL } from '../../../core/changes.ts';
 import { NULL_CELL, type Rows } from '../../../core/table.ts';
 import { ByteWriter } from '../../../protocols/rpc/byte-writer.ts';
 import { SECOND_MS, type TimeZone } from '../../java/time-zone.ts';
 import { mostBytes, type TextForm, textFormOf } from '../../sqoop/text-forms.ts';
 import { readBoolean } from '../../table/numbers.ts';
 import { putSeconds, readTimestamp, secondsAt, WHOLE_SECONDS_BYTES, writeTimestamp } from '../../table/times.ts';
+import { hasChanged } from '../cells.ts';
 
 const [BIT, TINYINT, BIGINT, CHAR, DECIMAL, INTEGER, SMALLINT, REAL, DOUBLE, VARCHAR] = [
   -7, -6, -5, 1, 3, 4, 5, 7, 8, 12,
@@ -162,12 +163,5 @@ export const dataOf = ({ before, after }: RowChanges): Rows => (after ?? before)
 
 /** Whether a cell that `after` has is new or different. */
 export function isUpdated(before: Rows | undefined, after: Rows, cell: number): boolean {
-  if (!before) return true;
-  const from = before.starts[cell]!;
-  const to = after.starts[cell]!;
-  if (from < 0 || to < 0) return from !== to;
-  const length = before.ends[cell]! - from;
-  if (length !== after.ends[cell]! - to) return true;
-  for (let index = 0; index < length; index++) if (before.bytes[from + index] !== after.bytes[to + index]) return true;
-  return false;
+  return !before || before.starts[cell] === UNCHANGED_CELL || hasChanged(before, after, cell);
 }
