@@ -1,10 +1,11 @@
 import type { FileInfo } from '../../core/disk.ts';
+import { addTo } from '../../core/maps.ts';
 import type { FileGroup } from './contracts.ts';
 import { holds } from './fingerprint.ts';
 import { keyOf } from './folder.ts';
 import type { Sighting } from './folders.ts';
 import type { FollowedFile } from './followed-file.ts';
-import { addTo, type LostFiles } from './lost-files.ts';
+import type { LostFiles } from './lost-files.ts';
 import { loseIfOverwritten, openProbe, type Probe } from './probe.ts';
 import type { Workplace } from './roster.ts';
 import { possibleOriginals, unrotated } from './rotation-names.ts';

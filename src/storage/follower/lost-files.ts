@@ -1,4 +1,5 @@
 import { dirname } from 'node:path';
+import { addTo } from '../../core/maps.ts';
 import { headOf, SAMPLE_BYTES } from './fingerprint.ts';
 import type { Sighting } from './folders.ts';
 import type { FollowedFile } from './followed-file.ts';
@@ -7,10 +8,6 @@ import { isCompressed, possibleOriginals, unnumbered } from './rotation-names.ts
 
 /** File times may lag behind the clock, or come from another host's. */
 const CLOCK_SLACK_MS = 60_000;
-
-export function addTo<T>(index: Map<string, T[]>, key: string, value: T): void {
-  if (!index.get(key)?.push(value)) index.set(key, [value]);
-}
 
 /** The lost files, by everything that may lead to them, so that a survey need not compare each with every file. */
 export class LostFiles {

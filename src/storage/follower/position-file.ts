@@ -6,12 +6,12 @@
 import { basename, dirname } from 'node:path';
 import { FatalError, messageOf } from '../../core/errors.ts';
 import { draftOf, readFile, replaceFile } from '../../core/files.ts';
+import { addTo } from '../../core/maps.ts';
 import type { FileStream, FollowerHost, PositionFileOptions } from './contracts.ts';
 import { pathIn } from './file-pattern.ts';
 import { digestOf, NO_HEAD } from './fingerprint.ts';
 import { keyOf } from './folder.ts';
 import { type FollowedFile, inOrder } from './followed-file.ts';
-import { addTo } from './lost-files.ts';
 import { changeNote, noteOf } from './note.ts';
 import { formatPositions, type Position, parsePositions } from './position-format.ts';
 
