@@ -5,6 +5,8 @@ import { gunzipSync } from 'node:zlib';
 import { accessLog } from './input.ts';
 
 const LINES_A_PAGE = 1000;
+/** A sink still syncs a folder after its last file has appeared, so emptied ones stay for a while. */
+const KEPT_FOLDERS = 24;
 
 /** A prime number of them, so that no rhythm of the feeding meets the same page each time. */
 const PAGES = Array.from({ length: 17 }, (_, seed) => {
@@ -23,6 +25,7 @@ export class Lane {
   #checkedPages = 0;
   /** What the output has to go on with. */
   #expected: Buffer[] = [];
+  readonly #emptied: string[] = [];
   readonly #pagesToFeed: readonly Buffer[];
 
   /** `envelope` comes before each line that is fed, and is not expected back. */
@@ -57,18 +60,24 @@ export class Lane {
    */
   async consume(root: string): Promise<void> {
     // The newest is listed first: by the time a file is published, all before it exist.
-    const folders = readdirSync(root).sort().reverse();
-    const listed = folders.map((name) => ({ folder: join(root, name), files: readdirSync(join(root, name)).sort() }));
-    const emptied: string[] = [];
+    const folders = readdirSync(root)
+      .map((name) => join(root, name))
+      .filter((path) => !this.#emptied.includes(path));
+    const listed = folders
+      .sort()
+      .reverse()
+      .map((folder) => ({ folder, files: readdirSync(folder).sort() }));
+    const passed: string[] = [];
     for (const { folder, files } of listed.reverse()) {
       for (const path of files.map((name) => join(folder, name))) {
         if (path.endsWith('.tmp')) return;
         const content = await readFile(path);
         this.#check(path.endsWith('.gz') ? gunzipSync(content, { chunkSize: 1 << 20 }) : content, path);
         unlinkSync(path);
-        for (const older of emptied.splice(0)) rmdirSync(older);
+        this.#emptied.push(...passed.splice(0));
+        while (this.#emptied.length > KEPT_FOLDERS) rmdirSync(this.#emptied.shift()!);
       }
-      emptied.push(folder);
+      passed.push(folder);
     }
   }
 

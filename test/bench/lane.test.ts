@@ -17,7 +17,7 @@ function delivered(change) {
 test('a lane accepts its own text, and deletes it', async () => {
   const { lane, root } = delivered((lines) => lines);
   await lane.consume(root);
-  expect([lane.bytesUnderWay, readdirSync(root, { recursive: true })]).toEqual([0, ['1']]);
+  expect([lane.bytesUnderWay, readdirSync(root, { recursive: true })]).toEqual([0, ['0', '1']]);
 });
 
 test.each([
