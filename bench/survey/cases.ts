@@ -181,10 +181,10 @@ export const CASES: Readonly<Record<string, Case>> = {
     { interceptors: [status], selector: { type: 'multiplexing', header: 'status', 'mapping.2': 'c1', default: 'c2' } },
     { expected: (line) => ({ [STATUS.exec(line)?.[1] === '2' ? 'k1' : 'k2']: line }) },
   ),
-  load_balancing: flow(
-    { selector: { type: 'org.apache.flume.channel.LoadBalancingChannelSelector' } },
-    { order: 'spread' },
-  ),
+  load_balancing: {
+    order: 'spread',
+    stage: ({ side }) => ({ selector: { type: side === 'flume' ? 'LoadBalancingSelector' : 'load_balancing' } }),
+  },
   load_balance: flow({ processor: { type: 'load_balance' } }, { order: 'spread' }),
   failover: flow(
     { processor: { type: 'failover', 'priority.k1': 2, 'priority.k2': 1 } },
@@ -228,7 +228,6 @@ export const CASES: Readonly<Record<string, Case>> = {
   avro_event: avroEvents('null'),
   'avro_event-snappy': avroEvents('snappy', 'snappy'),
   'avro_event-deflate': avroEvents('deflate', 'rawDeflate'),
-  DataStream: hdfs({}, plain),
   SequenceFile: hdfs({ 'hdfs.fileType': 'SequenceFile' }, sequenceValues),
   'SequenceFile-snappy': hdfs({ 'hdfs.fileType': 'SequenceFile', 'hdfs.codeC': 'snappy' }, sequenceValues, 'snappy'),
   gzip: codec('gzip'),
@@ -342,7 +341,6 @@ export const CASES: Readonly<Record<string, Case>> = {
         type: 'org.apache.flume.source.StressSource',
         size: STRESS_BYTES,
         batchSize: piece.batch,
-        maxTotalEvents: piece.total,
       },
     }),
   },

@@ -1,6 +1,6 @@
 import { spawn } from 'node:child_process';
 import { once } from 'node:events';
-import { closeSync, createReadStream, mkdirSync, openSync } from 'node:fs';
+import { closeSync, createReadStream, existsSync, mkdirSync, openSync, renameSync } from 'node:fs';
 import { join } from 'node:path';
 import { text } from 'node:stream/consumers';
 import { projectPath } from '../../test/support/child.ts';
@@ -11,6 +11,7 @@ import { connectTo, LOOPBACK } from '../senders.ts';
 import type { Parts, Setting, Stage } from './case.ts';
 import { configOf } from './config.ts';
 import { timeSteadily } from './steady.ts';
+import { INPUT_NAME } from './supply.ts';
 
 const READ_LOG_BYTES = 1 << 16;
 const QUOTED_LOG_CHARACTERS = 3000;
@@ -65,16 +66,20 @@ export async function run(stage: Stage, setting: Setting, total: number, isFloor
   const ending = new AbortController();
   try {
     const metricsPort = await freePort();
+    const release = holdBack(stage, setting);
     const pids = isFloor
       ? [processes.start('floor', floorCommand(stage, metricsPort))]
       : await startFlow(processes, stage, setting, metricsPort);
     const failed = (stage.peer?.(ending.signal) ?? Promise.resolve()).then(() => new Promise<never>(() => {}));
-    const timed = connectTo(metricsPort).then((socket) => {
+    const gauges = {
+      events: () => countAt(`http://${LOOPBACK}:${metricsPort}/metrics`, 'EventDrainSuccessCount'),
+      cpuSeconds: () => pids.reduce((sum, pid) => sum + cpuSecondsOf(pid), 0),
+    };
+    const timed = connectTo(metricsPort).then(async (socket) => {
       socket.destroy();
-      return timeSteadily(isFloor ? 'floor' : setting.side, total, ending.signal, {
-        events: () => countAt(`http://${LOOPBACK}:${metricsPort}/metrics`, 'EventDrainSuccessCount'),
-        cpuSeconds: () => pids.reduce((sum, pid) => sum + cpuSecondsOf(pid), 0),
-      });
+      await gauges.events();
+      release();
+      return timeSteadily(isFloor ? 'floor' : setting.side, total, ending.signal, gauges);
     });
     const measured = await Promise.race([timed, failed]);
     return { ...measured, peakBytes: pids.reduce((sum, pid) => sum + peakBytesOf(pid), 0) };
@@ -84,6 +89,17 @@ export async function run(stage: Stage, setting: Setting, total: number, isFloor
     ending.abort();
     await processes.end();
   }
+}
+
+/**
+ * Hides the input from a source that watches its folder, until the result is called: Millrace would be through much of
+ * it before its metrics first answer. Flume is not kept waiting, since its idle sources sleep for seconds.
+ */
+function holdBack({ source, command }: Stage, { side, input }: Setting): () => void {
+  const [path, hidden] = [join(input, INPUT_NAME), join(input, '.held')];
+  if (side === 'flume' || command || source?.type === 'exec' || !existsSync(path)) return () => {};
+  renameSync(path, hidden);
+  return () => renameSync(hidden, path);
 }
 
 function floorCommand({ floor = [] }: Stage, metricsPort: number): string[] {

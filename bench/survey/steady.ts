@@ -5,7 +5,7 @@ import type { Side } from '../agent.ts';
 const PHASES: Record<Side | 'floor', { warmUp: number; timed: number }> = {
   floor: { warmUp: 0.8, timed: 0.8 },
   millrace: { warmUp: 1.5, timed: 1.2 },
-  flume: { warmUp: 5, timed: 2.5 },
+  flume: { warmUp: 5, timed: 2 },
 };
 /** A flow that mostly waits is given this many seconds of the clock for each CPU-second. */
 const PATIENCE = 10;

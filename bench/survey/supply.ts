@@ -4,6 +4,8 @@ import { accessLog, finishInput, type Lines, ownLog, writeInput } from '../input
 import type { Workbench } from '../workbench.ts';
 import type { FileFormat, Piece } from './case.ts';
 
+export const INPUT_NAME = 'input.log';
+
 const USUAL_LINE_BYTES = 150;
 /** About one block of a compressed file. */
 const PIECE_BYTES = 900_000;
@@ -42,8 +44,8 @@ export class Supply {
       finishInput(file);
       this.#kept = { piece, format };
     }
-    linkSync(path, join(folder, 'input.log'));
-    return join(folder, 'input.log');
+    linkSync(path, join(folder, INPUT_NAME));
+    return join(folder, INPUT_NAME);
   }
 
   #pieceOf(next: Lines): Piece {

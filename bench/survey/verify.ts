@@ -1,4 +1,4 @@
-// The readers are the built ones, which run several times as fast as the sources do under jiti.
+// The readers are the built ones: under jiti, each use of an import costs a call.
 import { createReadStream, readdirSync } from 'node:fs';
 import { join } from 'node:path';
 import { Batch } from '../../dist/core/batch.js';
