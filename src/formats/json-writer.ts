@@ -167,24 +167,26 @@ export class JsonWriter extends ByteWriter {
     this.reserve(end - start + 2);
     let { buffer, length: at } = this;
     buffer[at++] = QUOTE;
-    let from = start;
     const input = wordsOf(source);
-    const output = this.#own.of(buffer);
-    for (; from + 4 <= end; from += 4, at += 4) {
-      const word = input.getInt32(from, true);
-      if (needsEscape(word)) break;
-      output.setInt32(at, word, true);
-    }
-    for (; from < end; from++) {
-      const byte = source[from]!;
-      if (byte >= 0x20 && byte !== QUOTE && byte !== 0x5c) {
-        buffer[at++] = byte;
-        continue;
+    let output = this.#own.of(buffer);
+    for (let from = start; from < end; ) {
+      for (; from + 4 <= end; from += 4, at += 4) {
+        const word = input.getInt32(from, true);
+        if (needsEscape(word)) break;
+        output.setInt32(at, word, true);
       }
-      this.length = at;
-      this.reserve(LONGEST_ESCAPE + end - from);
-      this.literal(ESCAPES[byte]!);
-      ({ buffer, length: at } = this);
+      for (const stop = Math.min(from + 4, end); from < stop; from++) {
+        const byte = source[from]!;
+        if (byte >= 0x20 && byte !== QUOTE && byte !== 0x5c) {
+          buffer[at++] = byte;
+          continue;
+        }
+        this.length = at;
+        this.reserve(LONGEST_ESCAPE + end - from);
+        this.literal(ESCAPES[byte]!);
+        ({ buffer, length: at } = this);
+        output = this.#own.of(buffer);
+      }
     }
     buffer[at] = QUOTE;
     this.length = at + 1;
