@@ -13,7 +13,9 @@ export const properties = {
     .default(false)
     .describe("Have the broker keep a topic's messages while we are away."),
   durableSubscriptionName: text().optional().describe('The name of that subscription. It needs `clientId` too.'),
-  batchSize: integer(1).default(100).describe('Twice as many messages may be unacknowledged, and at least 2000.'),
+  batchSize: integer(1)
+    .default(100)
+    .describe('Twice as many messages may be unacknowledged, and at least 2000, or 1000 over AMQP.'),
   maxMessageBytes: integer(1 << 16)
     .default(128 << 20)
     .describe('Over OpenWire, a larger message is left with the broker, and an error is logged.'),

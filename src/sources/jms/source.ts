@@ -6,8 +6,8 @@ import type { Consumer } from '../../protocols/jms/links.ts';
 import { Converter } from './converter.ts';
 import type { JmsSourceSettings } from './settings.ts';
 
-/** Enough for the broker to go on sending while it stores an acknowledgement. */
-const LEAST_WINDOW = 2000;
+/** Enough for the broker to go on sending while it stores an acknowledgement. Over AMQP a stop waits for a sync of each. */
+const LEAST_WINDOW = { amqp: 1000, openwire: 2000 };
 /** Compressed messages may be far larger than what was fetched. */
 const BATCH_BYTES = 8 << 20;
 const LAST_COMMITS_MS = 5000;
@@ -36,7 +36,7 @@ export class JmsSource implements Source {
         ...link,
         selector: settings.messageSelector,
         durableName: settings.createDurableSubscription ? settings.durableSubscriptionName : undefined,
-        window: Math.max(LEAST_WINDOW, 2 * settings.batchSize),
+        window: Math.max(LEAST_WINDOW[link.broker.protocol], 2 * settings.batchSize),
         maxMessageBytes: settings.maxMessageBytes,
         onArrival: () => changed.notify(),
         onTooLarge: (bytes) =>
