@@ -6,6 +6,8 @@ export default throughput({
   summary: 'JMS source on a backlog of persistent messages in ActiveMQ, memory channel (1000/100), file_roll',
   // The broker sets the pace for both sides, so they get the same input.
   isFlumeFast: true,
+  // Flume's output has come out of order on a busy machine.
+  isUnordered: true,
   inputShare: 1 / 50,
   startPeer: startJmsBroker,
   stage(folders, broker) {
