@@ -9,7 +9,7 @@ const STANDARD_ACK = 2;
 /** As in Java. A stock broker drops messages for a plain subscriber that is 1000 behind its window. */
 const TOPIC_WINDOW = 32_767;
 /** The broker writes each message by itself. After a batch nothing is read for this long, so that one read gets many. */
-const GATHER_MS = 10;
+const GATHER_MS = 20;
 
 /** Acknowledges a run of messages by its first and last. */
 type Range = ValuesOf<'MessageAck'>;
@@ -69,7 +69,8 @@ class OpenWireConsumer implements Consumer, Listener {
     this.#frames.push(frame);
     this.#waitingBytes += frame.length;
     if (this.#waitingBytes >= PREFETCH_BYTES) this.#regulate();
-    if (this.waitingCount === 1) this.options.onArrival();
+    // By then all that the system holds has been read, and makes one batch.
+    if (this.waitingCount === 1) setImmediate(this.options.onArrival);
   }
 
   onTooLarge(bytes: number): void {
