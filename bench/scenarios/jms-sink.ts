@@ -5,7 +5,7 @@ import { throughput } from '../throughput.ts';
 export default throughput({
   summary: 'TAILDIR, memory channel (1000/100), JMS sink with persistent messages into ActiveMQ',
   isMillraceOnly: true,
-  inputShare: 1 / 50,
+  inputShare: 1 / 100,
   startPeer: startJmsBroker,
   stage(folders, broker) {
     const queue = broker.nextQueue();

@@ -8,7 +8,7 @@ export default throughput({
   isFlumeFast: true,
   // Flume's output has come out of order on a busy machine.
   isUnordered: true,
-  inputShare: 1 / 50,
+  inputShare: 1 / 100,
   startPeer: startJmsBroker,
   stage(folders, broker) {
     const queue = broker.nextQueue();
