@@ -13,6 +13,7 @@ export const upTo = (end, first = 0) => Array.from({ length: end - first }, (_, 
 
 export class Rig {
   logged = [];
+  stopping = new AbortController();
   #next = 0;
 
   constructor(seed = 1, options = {}) {
@@ -34,7 +35,7 @@ export class Rig {
       name: 'c1',
       stateDirectory: '/state',
       counters: this.counters,
-      stopping: new AbortController().signal,
+      stopping: this.stopping.signal,
     };
     this.channel = await this.world.finish(
       openFileChannel(this.options, LIMITS, { ...this.life.host, ...own, announce() {} }),

@@ -25,6 +25,17 @@ describe('a full disk', () => {
     },
   );
 
+  test('that has refused a put during a stop lets no later one overtake it', async () => {
+    const rig = new Rig();
+    await rig.restart();
+    await rig.fill(1);
+    rig.stopping.abort();
+    for (const room of [0, Number.POSITIVE_INFINITY]) {
+      rig.volume.room = room;
+      await expect(rig.world.finish((await rig.put(5)).committed)).rejects.toThrow('ENOSPC');
+    }
+  });
+
   test('does not keep the channel from starting and draining', async () => {
     const rig = new Rig();
     await rig.restart();

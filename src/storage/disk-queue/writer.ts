@@ -38,6 +38,8 @@ export class QueueWriter {
   #active: { segment: Segment; file: DiskFile } | undefined;
   #spaceCheckedAt = Number.NEGATIVE_INFINITY;
   #started = 0;
+  /** Nothing may be stored behind a group that was given up, or a stream would be out of order. */
+  #refusal: { error: unknown } | undefined;
   /** Set while writes fail. */
   isFailing = false;
 
@@ -51,6 +53,7 @@ export class QueueWriter {
 
   /** Resolves once the batch is durable. While the disk fails it waits, and keeps trying. */
   append(batch: Batch, tag: Json): Promise<void> {
+    if (this.#refusal) return Promise.reject(this.#refusal.error);
     const done = deferred();
     batch.block?.hold();
     this.#pending.push({ batch, tag, done });
@@ -69,12 +72,10 @@ export class QueueWriter {
 
   async #writePending(): Promise<void> {
     const backoff = new Backoff(this.platform.clock, this.platform.log);
-    let refusal: { error: unknown } | undefined;
     while (this.#pending.length > 0) {
       const group = this.#pending;
       this.#pending = [];
-      // Nothing may be stored behind a group that was given up, or a stream would be out of order.
-      refusal ??= await backoff
+      this.#refusal ??= await backoff
         .persist(() => this.#writeGroup(group), this.options.stopping)
         .then(
           () => undefined,
@@ -82,7 +83,7 @@ export class QueueWriter {
         );
       for (const { batch, done } of group) {
         batch.block?.release();
-        if (refusal) done.reject(refusal.error);
+        if (this.#refusal) done.reject(this.#refusal.error);
         else done.resolve();
       }
     }
