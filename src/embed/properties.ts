@@ -58,7 +58,9 @@ export function configOf(properties: EmbeddedProperties): string {
 
 /** A finding in the terms of the properties. */
 export function describeFinding({ key, message, mend }: Finding): string {
-  return `${key ?? 'the properties'}: ${message}. ${mend}`.replace(ANY_HOME, '');
+  return `${key ?? 'the properties'}: ${message}. ${mend}`
+    .replace(ANY_HOME, '')
+    .replace('source source', 'the application');
 }
 
 function textOf([key, value]: [string, unknown]): [string, string] {
