@@ -188,23 +188,29 @@ export class Batch implements BatchParts {
   asLines(): Batch {
     if (this.isLines) return this;
     const { count } = this;
-    const bytes = Buffer.allocUnsafe(this.bodyBytes + count);
     const starts = new Uint32Array(count);
     const ends = new Uint32Array(count);
-    for (let row = 0, filled = 0; row < count; ) {
-      const runEnd = this.#endOfRun(row);
-      const shift = filled - this.starts[row]!;
-      filled += this.bytes.copy(bytes, filled, this.starts[row], this.ends[runEnd - 1]);
-      bytes[filled++] = LF;
-      for (; row < runEnd; row++) {
-        starts[row] = this.starts[row]! + shift;
-        ends[row] = this.ends[row]! + shift;
-      }
+    for (let row = 0, filled = 0; row < count; row++, filled++) {
+      starts[row] = filled;
+      filled += this.ends[row]! - this.starts[row]!;
+      ends[row] = filled;
     }
-    return this.with({ bytes, starts, ends, isLines: true, block: undefined });
+    return this.with({ bytes: this.copyLines(), starts, ends, isLines: true, block: undefined });
   }
 
-  /** The bodies, each with an LF, where they lie. Nothing if they lack the LF or their runs are short: use `asLines`. */
+  /** A new buffer of the bodies, each with an LF. */
+  copyLines(): Buffer {
+    const bytes = Buffer.allocUnsafe(this.bodyBytes + this.count);
+    for (let row = 0, filled = 0; row < this.count; ) {
+      const runEnd = this.#endOfRun(row);
+      filled += this.bytes.copy(bytes, filled, this.starts[row], this.ends[runEnd - 1]);
+      bytes[filled++] = LF;
+      row = runEnd;
+    }
+    return bytes;
+  }
+
+  /** The bodies, each with an LF, where they lie. Nothing if they lack the LF or their runs are short: copy them. */
   lineViews(): Buffer[] | undefined {
     if (this.isLines) return this.count > 0 ? [this.extent] : [];
     const { starts, ends, count } = this;

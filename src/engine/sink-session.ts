@@ -19,6 +19,8 @@ const WIDEST_WINDOW_BYTES = 64 * BLOCK_BYTES;
 /** This much is worth a commit at once. Less waits for the interval, so that a trickle shares its syncs. */
 const COMMIT_BYTES = 4 * BLOCK_BYTES;
 const COMMIT_INTERVAL_MS = 20;
+/** Several times what the sync of a file costs, so that a sink of thousands does more than sync them. */
+const COMMIT_INTERVAL_MS_PER_FILE = 0.5;
 
 export interface SinkPlace {
   readonly junction: Junction;
@@ -90,7 +92,7 @@ export class SinkSession {
   async #deliver(sink: Sink): Promise<void> {
     const { junction, group, context, finishing } = this.place;
     while (!this.#failure && !finishing.aborted) {
-      if (this.#isCommitDue()) this.#startCommit(sink, false);
+      if (this.#isCommitDue(sink)) this.#startCommit(sink, false);
       const hasRoom = this.#heldBytes < WINDOW_BYTES || this.#heldBytes < wideWindowOf(sink);
       group.report(context.name, junction, hasRoom ? 'ready' : 'busy');
       const lease = hasRoom && group.mayTake(context.name) ? junction.take() : undefined;
@@ -124,10 +126,11 @@ export class SinkSession {
     this.#heldBytes += footprint(lease.batch);
   }
 
-  #isCommitDue(): boolean {
+  #isCommitDue(sink: Sink): boolean {
     if (this.#isCommitting) return false;
     const { leases, bytes } = this.#written;
-    return this.#isFlushRequested || bytes >= COMMIT_BYTES || (leases.length > 0 && !this.#cancelPause);
+    const isHeavy = bytes >= COMMIT_BYTES && bytes >= wideWindowOf(sink) / 2;
+    return this.#isFlushRequested || isHeavy || (leases.length > 0 && !this.#cancelPause);
   }
 
   #startCommit(sink: Sink, isLast: boolean): void {
@@ -138,7 +141,9 @@ export class SinkSession {
     this.#isCommitting = true;
     this.#cancelPause?.();
     const isLight = written.bytes < COMMIT_BYTES;
-    this.#cancelPause = context.clock.after((isLight && sink.commitIntervalMs) || COMMIT_INTERVAL_MS, () => {
+    const intervalMs = (isLight && sink.commitIntervalMs) || COMMIT_INTERVAL_MS;
+    const syncsMs = (sink.unsyncedFiles?.() ?? 0) * COMMIT_INTERVAL_MS_PER_FILE;
+    this.#cancelPause = context.clock.after(Math.max(intervalMs, syncsMs), () => {
       this.#cancelPause = undefined;
       junction.activity.notify();
     });

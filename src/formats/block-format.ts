@@ -44,7 +44,7 @@ class DirectEncoder implements FileEncoder {
     if (!this.isBareLines) return this.encodeBlock([batch.asLines()], this.#blocks++ === 0);
     const views = batch.lineViews();
     if (views) return views;
-    const copy = batch.asLines().extent;
+    const copy = batch.copyLines();
     this.#copies.push(copy);
     return [copy];
   }

@@ -69,8 +69,11 @@ export class PathTemplate {
     this.#parts = await Promise.all(this.#parts.map(resolve));
   }
 
-  /** The events of each path, in order. Those that can have no path go to `reject`. */
-  split(batch: Batch, nowMs: number, reject: (events: Batch, reason: string) => void): Map<string, Batch> {
+  /**
+   * The events of each path, in order. Those that can have no path go to `reject`. A part is made only when it is asked
+   * for: thousands that lived at once would outlast the young generation.
+   */
+  *split(batch: Batch, nowMs: number, reject: (events: Batch, reason: string) => void): Generator<[string, Batch]> {
     const clock = this.#usesTime ? String(Math.floor(nowMs)) : '0';
     const timestamps = this.needsTimestamp ? batch.headers.get('timestamp') : clock;
     const headers = this.headerNames.map((name) => batch.headers.get(name));
@@ -91,7 +94,7 @@ export class PathTemplate {
       else runs.push(from, to);
     }
     for (const [reason, ranges] of rejected) reject(eventsIn(batch, ranges), reason);
-    return new Map([...accepted].map(([path, ranges]) => [path, eventsIn(batch, ranges)]));
+    for (const [path, ranges] of accepted) yield [path, eventsIn(batch, ranges)];
   }
 
   /** The first instant after this one at which the times in the path differ. `undefined` if they never do. */

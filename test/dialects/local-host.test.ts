@@ -35,6 +35,6 @@ test('a host that no name service knows still has an address', async () => {
 test('a path can name the host', async () => {
   const template = new PathTemplate('%[LocalHost]/%[ip]/%[FQDN]', { zone: javaTimeZone(), useLocalTime: false });
   await template.resolveHost();
-  const paths = template.split(batchOf([{ body: '' }]), 0, () => {});
+  const paths = new Map(template.split(batchOf([{ body: '' }]), 0, () => {}));
   expect([...paths.keys()]).toEqual([`${hostname()}/127.0.1.1/agent.localhost`]);
 });

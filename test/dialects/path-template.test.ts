@@ -43,11 +43,7 @@ test('a bad template is refused', () => {
 
 test('a batch whose headers are constant is passed on as it is', () => {
   const batch = batchOf([{ body: 'a' }, { body: 'b' }]).withHeader('timestamp', '0');
-  expect(
-    templateOf('%Y')
-      .split(batch, 0, () => {})
-      .get('1970'),
-  ).toBe(batch);
+  expect(new Map(templateOf('%Y').split(batch, 0, () => {})).get('1970')).toBe(batch);
 });
 
 test('events without a usable timestamp are rejected, and only they', () => {

@@ -60,8 +60,6 @@ export async function keepFolders(
 }
 
 function expand(template: PathTemplate, event: Batch, nowMs: number): string | undefined {
-  return template
-    .split(event, nowMs, () => {})
-    .keys()
-    .next().value;
+  const [part] = template.split(event, nowMs, () => {});
+  return part?.[0];
 }

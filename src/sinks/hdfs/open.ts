@@ -57,12 +57,13 @@ export async function openHdfsSink(settings: HdfsSettings, context: SinkContext)
           throw error;
         })
     : undefined;
-  const bucketsOf = (batch: Batch, reject: Reject): Map<string, Batch> => {
+  function* bucketsOf(batch: Batch, reject: Reject): Generator<[string, Batch]> {
     const now = context.clock.now();
-    const buckets = template.split(batch, now, reject);
-    if (folders) for (const events of buckets.values()) folders.note(events, now);
-    return buckets;
-  };
+    for (const [bucket, events] of template.split(batch, now, reject)) {
+      folders?.note(events, now);
+      yield [bucket, events];
+    }
+  }
   const open = () => openFileSink(options, bucketsOf, context);
   return folders ? folders.around(open) : open();
 }
@@ -74,8 +75,8 @@ export async function previewHdfsSink(settings: HdfsSettings, context: Component
   await template.resolveHost();
   const format = await hdfsFormat(settings, context);
   return (batch, reject) =>
-    [...template.split(batch, context.clock.now(), reject).keys()].map(
-      (bucket) => withoutCredentials(root) + posix.normalize(finalName(bucket, '*', settings, format)),
+    [...template.split(batch, context.clock.now(), reject)].map(
+      ([bucket]) => withoutCredentials(root) + posix.normalize(finalName(bucket, '*', settings, format)),
     );
 }
 
