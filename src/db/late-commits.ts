@@ -8,6 +8,7 @@ import type { Connection, SqlColumn } from './connection.ts';
 
 const RECHECK_MS = 200;
 const WARN_EVERY_MS = 60_000;
+const GROUPS = 65_521;
 const WAITING = 'waiting for an open transaction, which may add rows below the newest';
 
 /** Says whether an open transaction may still add a row. */
@@ -29,19 +30,53 @@ export async function waitWhile(
   }
 }
 
-/** MySQL's answer to a query of one row: as it is committed, and then with what open transactions have written. */
+/** A whole number that stands for some columns of a row in MySQL. */
+export const mysqlHash = (columns: readonly string[]): string =>
+  `CRC32(CONCAT_WS(',', ${columns.map((column) => `CAST(${column} AS BINARY)`)}))`;
+
+/** MySQL's answer to a query: as it is committed, and then with what open transactions have written. */
 export async function askBothWays(
   connection: Connection,
   sql: string,
-): Promise<Record<'committed' | 'written', string[]>> {
+): Promise<Record<'committed' | 'written', string[][]>> {
   const setLevel = (level: string) => connection.query(`SET SESSION TRANSACTION ISOLATION LEVEL ${level}`);
-  const ask = async (level: string): Promise<string[]> => {
+  const ask = async (level: string): Promise<string[][]> => {
     await setLevel(level);
-    return (await connection.query(sql)).rows[0]!.map(String);
+    return (await connection.query(sql)).rows.map((row) => row.map(String));
   };
   const answers = { committed: await ask('READ COMMITTED'), written: await ask('READ UNCOMMITTED') };
   await setLevel('READ COMMITTED');
   return answers;
+}
+
+/**
+ * MySQL's transactions that have put a row among those that `summary` selects from. In a large range some row may always
+ * be leaving, so a difference alone says little. Rows are compared in groups, by a hash of `columns`: those that leave
+ * can hide a new one only in its own group. A group that has once had no new row is not waited for again.
+ */
+export function watchMysqlWriters(
+  connection: Connection,
+  summary: (list: string) => string,
+  columns: readonly string[],
+): IsOpen {
+  const hash = mysqlHash(columns);
+  const digest = `COUNT(*), SUM(${hash})`;
+  let open: Set<string | undefined> | undefined;
+  return async () => {
+    const whole = await askBothWays(connection, summary(digest));
+    if (whole.committed.join() === whole.written.join()) return false;
+    const { committed, written } = await askBothWays(
+      connection,
+      `${summary(`${hash} % ${GROUPS}, ${digest}`)} GROUP BY 1`,
+    );
+    const before = new Map(committed.map(([group, count, sum]) => [group, { count: Number(count), sum }]));
+    const hasNewRow = ([group, count, sum]: string[]): boolean => {
+      const known = before.get(group);
+      return !known || (Number(count) >= known.count && sum !== known.sum);
+    };
+    open = new Set(written.filter((row) => open?.has(row[0]) !== false && hasNewRow(row)).map(([group]) => group));
+    return open.size > 0;
+  };
 }
 
 /** A writer locks a table before it takes a number. Through a query, a view or partitions, any table may count. */

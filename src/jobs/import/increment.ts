@@ -1,8 +1,8 @@
 import { FatalError } from '../../core/errors.ts';
 import type { ColumnType } from '../../core/table.ts';
-import type { Connection, SqlColumn } from '../../db/connection.ts';
+import type { Connection } from '../../db/connection.ts';
 import { DatabaseError } from '../../db/errors.ts';
-import { askBothWays, type IsOpen, waitWhile, watchPostgresWriters } from '../../db/late-commits.ts';
+import { type IsOpen, waitWhile, watchMysqlWriters, watchPostgresWriters } from '../../db/late-commits.ts';
 import { isBareNumber, isNumeric, quoteTable } from '../../db/sql.ts';
 import { DATE_BYTES, WHOLE_SECONDS_BYTES } from '../../formats/table/times.ts';
 import type { JobContext } from '../sqoop/tool.ts';
@@ -44,7 +44,8 @@ export async function planIncrement(
   const { checkpoint } = context;
   const mode = incrementalMode(args);
   if (!mode) return { conditions: [], lastValue: undefined };
-  const { column, inside, outside } = await checkKey(connection, source, args.required('check-column'));
+  const key = await checkKey(connection, source, args.required('check-column'));
+  const { column, inside, outside } = key;
   const { dialect } = connection;
   const isTime =
     /^(date|timestamp|instant)$/.test(column.type.kind) || (dialect.kind === 'sqlite' && !isNumeric(column.type));
@@ -68,7 +69,7 @@ export async function planIncrement(
     const greatest = (await connection.query(source.summary(`MAX(${outside})`, after))).rows[0]![0]?.toString();
     if (!greatest) return { conditions: undefined, lastValue: last };
     const conditions = [...after, compared('<=', greatest)];
-    await waitWhile(await watchWriters(connection, source, column, conditions), context);
+    await waitWhile(await watchWriters(connection, source, key, conditions), context);
     return { conditions, lastValue: greatest };
   }
   const now = await sessionTime(connection, column.type);
@@ -78,34 +79,23 @@ export async function planIncrement(
   const bound = (settled ?? now).slice(0, column.type.kind === 'date' ? DATE_BYTES : WHOLE_SECONDS_BYTES);
   if (hasLast && SORTABLE_MOMENT.test(last) && bound <= last) return { conditions: undefined, lastValue: last };
   const conditions = [...after, compared('<', bound)];
-  if (!settled) {
-    // An update may move a row's time on without leaving the range.
-    const measure = `COALESCE(SUM(TO_SECONDS(${outside})), 0)`;
-    await waitWhile(await watchWriters(connection, source, column, conditions, measure), context);
-  }
+  if (!settled) await waitWhile(await watchWriters(connection, source, key, conditions), context);
   return { conditions, lastValue: bound };
 }
 
-/**
- * The next import begins at this one's bound, so it would not make up for a lower row that commits late. In MySQL,
- * such a row shows as a rise of `measure`.
- */
+/** The next import begins at this one's bound, so it would not make up for a lower row that commits late. */
 async function watchWriters(
   connection: Connection,
   source: Source,
-  column: SqlColumn,
+  { column, outside }: Key,
   conditions: readonly string[],
-  measure = 'COUNT(*)',
 ): Promise<IsOpen> {
   const { dialect } = connection;
   if (dialect.kind === 'sqlite') return async () => false;
   if (dialect.kind === 'postgresql')
     return watchPostgresWriters(connection, source.table && quoteTable(dialect, source.table), column);
-  // Not for any difference: in a range that may be the whole table, some row may always be being deleted.
-  return async () => {
-    const { committed, written } = await askBothWays(connection, source.summary(measure, conditions));
-    return BigInt(written[0]!) > BigInt(committed[0]!);
-  };
+  const identity = new Set([outside, ...(source.table?.primaryKey ?? []).map(dialect.quote)]);
+  return watchMysqlWriters(connection, (list) => source.summary(list, conditions), [...identity]);
 }
 
 /** SQLite sorts every number before every text, so a column that holds numbers is checked as one, whatever its type. */

@@ -1,7 +1,7 @@
 import { FatalError } from '../../core/errors.ts';
 import type { DatabaseKind } from '../../db/address.ts';
 import type { Connection, SqlColumn } from '../../db/connection.ts';
-import { askBothWays, watchPostgresWriters } from '../../db/late-commits.ts';
+import { askBothWays, mysqlHash, watchPostgresWriters } from '../../db/late-commits.ts';
 import { findColumn, findTable, quoteTable } from '../../db/sql.ts';
 import { type Scale, scaleOf, valueOfText } from './scale.ts';
 import type { SqlSettings } from './settings.ts';
@@ -10,7 +10,7 @@ const LAST_VALUE = '$@$';
 
 /** A whole number that stands for some columns of a row. SQLite has no hash, and its first column is a number. */
 const HASHES: Readonly<Record<DatabaseKind, (columns: readonly string[]) => string>> = {
-  mysql: (columns) => `CRC32(CONCAT_WS(',', ${columns.map((column) => `CAST(${column} AS BINARY)`)}))`,
+  mysql: mysqlHash,
   postgresql: (columns) => `hashtext(ROW(${columns})::text)`,
   sqlite: ([rising]) => `CAST(${rising} % 1000003 AS INTEGER) + 1000003`,
 };

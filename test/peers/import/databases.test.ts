@@ -237,6 +237,26 @@ describe.each([mysql, mariadb, postgres])('$peer', (database) => {
     expect(linesIn(run.out).sort()).toEqual(['1', '2', '3']);
   });
 
+  test.for([
+    ['append', 'id'],
+    ['lastmodified', 'at'],
+  ])('an import by %s waits for a late row although others leave its range', async ([mode, column]) => {
+    const table = `swaps_${mode}`;
+    const rows = [1, 2, 4].map((id) => `(${id}, '2020-01-02')`);
+    await create(database, table, `id int PRIMARY KEY, at ${isPostgres ? 'timestamp' : 'datetime'}`, `VALUES ${rows}`);
+    const late = await open(database);
+    for (const sql of ['BEGIN', `DELETE FROM ${table} WHERE id < 3`, `INSERT INTO ${table} VALUES (3, '2020-01-02')`])
+      await late.query(sql);
+    const run = importer(database);
+    const log = new Log('debug', ({ message }) => message.startsWith('waiting for') && late.query('COMMIT'));
+    await sqoop(run.flagsOf(['--table', table, '-m', 1, '--incremental', mode, '--check-column', column]), { log });
+    expect(
+      linesIn(run.out)
+        .map((line) => line[0])
+        .sort(),
+    ).toEqual(['3', '4']);
+  });
+
   test('a wrong password is not shown', async () => {
     const { status, output } = await millrace(
       ['import', '--connect', database.url, '--username', 'test', '-P', '--table', 'typed'],
