@@ -11,6 +11,7 @@ import { TableFolder } from '../table-input/folder.ts';
 import type { Folder } from './folder.ts';
 import type { Job } from './job.ts';
 import type { Tally } from './part-reading.ts';
+import { SUCCESS } from './publication.ts';
 import type { Staging } from './staging.ts';
 
 /** The database counts the rows of the snapshot by itself, and the files must give back every value that was read. */
@@ -39,10 +40,12 @@ export async function validate(job: Job, folder: Folder, staging: Staging, read:
 export async function merge(job: Job, folder: Folder, newer: Staging, path: string, merged: Staging): Promise<Staging> {
   const { fileSystem } = merged;
   const { format, columns } = folder;
+  const older = await TableFolder.at(fileSystem, path, job.context);
+  if (fileSystem instanceof StagedFileSystem) await refuseHalfMerged(fileSystem, path, older);
   await mergeFolders(
     {
       newer: await filesOf(newer, job),
-      older: await TableFolder.at(fileSystem, path, job.context),
+      older,
       key: job.args.list('merge-key')!.map((name) => columns.indexOf(findColumn(columns, name))),
       columns: namedAsStored(folder),
       format,
@@ -55,6 +58,15 @@ export async function merge(job: Job, folder: Folder, newer: Staging, path: stri
     job.context,
   );
   return merged;
+}
+
+/** A merge that was cut short may have left its file beside those that it replaces, and each row in both. */
+async function refuseHalfMerged(fileSystem: StagedFileSystem, path: string, { files }: TableFolder): Promise<void> {
+  const isMerged = files.some((file) => /^part-r-0000[01]/.test(posix.basename(file.path)));
+  if (!isMerged || files.length === 1 || (await fileSystem.status(posix.join(path, SUCCESS)))) return;
+  throw new FatalError(
+    `a merge into ${fileSystem.uri}${path} was cut short: if the newest file is a part-r file, remove the others; if not, add an empty ${SUCCESS}`,
+  );
 }
 
 async function filesOf({ fileSystem, paths }: Staging, { context }: Job): Promise<TableFolder> {

@@ -55,6 +55,17 @@ export async function importsInto(location, options) {
   expect(await namesIn(path)).toEqual(['_SUCCESS', isStore ? 'part-r-00001' : 'part-r-00000']);
   expect(await Promise.all((await dataFiles()).map(idsIn))).toEqual(['1,2,3,4,5,6']);
 
+  if (isStore) {
+    // As a merge leaves it that ends between its upload and the removal of the old file.
+    const old = `${path}/part-r-00000`;
+    const output = await fileSystem.create(old);
+    await output.write([await readWhole(fileSystem, `${path}/part-r-00001`)]);
+    await output.close();
+    await fileSystem.publish(old, old);
+    await fileSystem.remove(`${path}/_SUCCESS`);
+    await expect(run(merge)).rejects.toThrow('was cut short');
+  }
+
   await run(['--delete-target-dir', '--as-orcfile', '--validate']);
   expect(await namesIn(path)).toEqual(['_SUCCESS', 'part-m-00000.orc', 'part-m-00001.orc']);
   expect(await namesIn(path.replace(/\/[^/]*$/, ''))).toHaveLength(1);
