@@ -3,7 +3,7 @@ import { HADOOP_CODECS } from '../../src/formats/compression/hadoop-codecs.ts';
 import { exportSuite, itemsIn } from './export-suite.ts';
 import { roundTripSuite } from './round-trip-suite.ts';
 import { range } from './rows.ts';
-import { newSqlite, query, tool } from './tools.ts';
+import { folderOf, newSqlite, query, tool } from './tools.ts';
 import { writerSuite } from './writer-suite.ts';
 
 describe('writing rows to SQLite', () => writerSuite('sqlite', newSqlite));
@@ -12,6 +12,19 @@ describe('round trip', () => roundTripSuite('sqlite', newSqlite));
 
 describe('export', () => {
   exportSuite(newSqlite);
+
+  it('refuses the folders of a transactional table, unless they are chosen by name', async () => {
+    const database = newSqlite();
+    await query(database, 'CREATE TABLE t (id integer)');
+    const table = folderOf({
+      'p=1/base_0000001_v0000009/000000_0': '1\n',
+      'p=1/delta_0000001_0000001_0000/000000_0': '1\n',
+    });
+    const send = (folder) => tool(['export', ...database.flags, '--table', 't', '--export-dir', folder]);
+    for (const folder of [table, `${table}/*/*`]) await expect(send(folder)).rejects.toThrow('transactional table');
+    await send(`${table}/*/base_*`);
+    expect(await query(database, 'SELECT * FROM t')).toEqual([['1']]);
+  });
 
   it('reads text as people save it, and passes over the files that Hadoop does', async () => {
     const { send, stored } = await itemsIn(newSqlite());

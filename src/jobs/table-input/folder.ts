@@ -39,6 +39,8 @@ const MAGIC: readonly (readonly [RegExp, FileFormat])[] = [
 ];
 const HEAD_BYTES = 16;
 const LOCAL = 'file://';
+/** Only Hive knows which of these folders were aborted, are still open, or have been compacted into another. */
+const OF_A_TRANSACTION = /^(base|(delete_)?delta_\d{7,})_\d{7,}(_|$)/;
 
 /** The files that hold a table's rows, in any of the formats that an import writes. */
 export class TableFolder {
@@ -53,10 +55,16 @@ export class TableFolder {
 
   /** `path` is a file, a folder or a pattern. As in Hadoop, names that begin with `_` or `.` are passed over. */
   static async at(fileSystem: FileSystem, path: string, options: TableFolder['options']): Promise<TableFolder> {
+    const isChosen = /^(base|delta)_/.test(posix.basename(path));
     const below = async (entries: readonly FileStatus[]): Promise<FileStatus[]> => {
       const files: FileStatus[][] = [];
       for (const entry of entries) {
         if (entry.path !== path && /^[_.]/.test(posix.basename(entry.path))) continue;
+        if (entry.isDirectory && !isChosen && OF_A_TRANSACTION.test(posix.basename(entry.path))) {
+          throw new FatalError(
+            `${fileSystem.uri}${entry.path} is part of a transactional table, whose folders may repeat rows or hold aborted ones: copy the rows into an external table`,
+          );
+        }
         files.push(entry.isDirectory ? await below(await childrenOf(fileSystem, entry.path)) : [entry]);
       }
       return files.flat();
@@ -130,7 +138,7 @@ export class TableFolder {
     this.readBytes = 0;
     const { readTableFile } = await import('../../formats/table/table-file.ts');
     const table = await readTableFile(local, (await local.stat()).size);
-    if (table.metadata?.['hive.acid.version'])
+    if (Object.keys(table.metadata ?? {}).some((key) => key.startsWith('hive.acid.')))
       throw new Error('it is part of a transactional table, which only Hive can read');
     return { format, input, table };
   }
