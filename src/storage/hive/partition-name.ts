@@ -3,7 +3,7 @@ import { type PathOptions, PathTemplate } from '../../formats/path-template.ts';
 import type { Table } from '../../protocols/metastore/calls.ts';
 import { fullName } from './metastore.ts';
 
-const DEFAULT_PARTITION = '__HIVE_DEFAULT_PARTITION__';
+export const DEFAULT_PARTITION = '__HIVE_DEFAULT_PARTITION__';
 const ESCAPED = /[^ -~\x80-\uffff]|["#%'*/:=?\\{[\]^]/g;
 /** A template refuses a header that would add a control character, so no value holds this. */
 const BETWEEN_VALUES = '\0';

@@ -156,6 +156,21 @@ describe('the hive sink', () => {
     expect(await rowsOf(table)).toEqual(['1\thello\tNULL\tasia\tindia\t12-06-12-11-50']);
   });
 
+  test('a partition value that does not fit its key is a dead letter', async () => {
+    const table = await createTable('(id int) partitioned by (n tinyint, d date)', 'external');
+    const values = [
+      ['05', '2024-1-5'],
+      ['', '2024-12-25 10:00:00'],
+      ['x', '2024-12-25'],
+      ['300', '2024-12-25'],
+      ['1', '20241225'],
+    ];
+    const events = values.map(([n, d], id) => ({ body: `${id}`, headers: { n, d } }));
+    const flow = await deliver(sinkInto(table, { 'hive.partition': '%{n},%{d}' }), events);
+    expect(await rowsOf(table)).toEqual(['0\t5\t2024-01-05', '1\tNULL\t2024-12-25']);
+    expect(flow.counted('DeadLetterCount')).toBe(3);
+  });
+
   test('a value that would break the lines of a text table is a dead letter', async () => {
     const table = await createTable("(s string, n int) row format delimited fields terminated by '|'");
     const bodies = ['a|b', 'a\nb', 'fine'].map((s) => JSON.stringify({ s, n: 1 }));
