@@ -29,7 +29,7 @@ export interface SinkPlace {
   readonly context: ComponentContext;
   /** Take nothing more, commit and end. */
   readonly finishing: AbortSignal;
-  /** Called after each commit of events. */
+  /** Called after each commit that shows the destination to work. */
   progressed(): void;
 }
 
@@ -169,7 +169,7 @@ export class SinkSession {
     context.counters.add('EventDrainSuccessCount', eventsIn(leases) - (letter?.events ?? 0));
     context.counters.add('BatchCompleteCount');
     for (const { batch } of leases) context.probe.delivered(batch);
-    this.place.progressed();
+    if (sink.isInTouch?.() ?? true) this.place.progressed();
   }
 
   #inBackground(work: Promise<void>, afterwards?: () => void): void {

@@ -15,6 +15,8 @@ export interface Sink {
   readonly goesByOrigin?: boolean;
   /** The least time between commits while traffic is light, for a sink whose commits cost more than a sync. */
   readonly commitIntervalMs?: number | undefined;
+  /** False while it has only settled what its destination took before an outage, which may not be over. */
+  isInTouch?(): boolean;
   /** How many files its next `flush` would sync. The more, the more a commit has to cover to be worth them. */
   unsyncedFiles?(): number;
   /**

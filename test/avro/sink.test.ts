@@ -2,11 +2,13 @@ import { appendFileSync, mkdirSync, writeFileSync } from 'node:fs';
 import { createConnection } from 'node:net';
 import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
+import { deferred } from '../../src/core/async.ts';
 import { systemClock } from '../../src/core/clock.ts';
 import { bodiesOf, flowConfig } from '../net/flow.ts';
 import { LOOPBACK } from '../net/sockets.ts';
 import { hasty } from '../support/clocks.ts';
 import { load, runAgent } from '../support/in-process.ts';
+import { configText, probeSource } from '../support/probes.ts';
 import { freePort, scratchDirectory } from '../support/scratch.ts';
 import { foreignReceiver, listen, numbered, runCollector, runTimedCollector, tailingConfig } from './support.ts';
 
@@ -29,6 +31,29 @@ describe('towards a receiver that is not Millrace', () => {
     expect(receiver.bodies).toEqual(numbered(3000));
     expect([Math.max(...receiver.sizes), receiver.mostAtOnce]).toEqual([50, 1]);
     expect(logged.join('\n')).toContain('FAILED: its channel is full, or its transactionCapacity is below batch-size');
+  });
+
+  test('settling what it had acknowledged before an outage does not pass for the end of that', async () => {
+    let isDown = false;
+    const [gate, source] = [deferred(), probeSource()];
+    const receiver = await foreignReceiver((call) => {
+      isDown ||= call === 3;
+      return isDown ? 'FAILED' : gate.promise.then(() => 'OK');
+    });
+    const config = configText({
+      sources: { r1: { type: 'probe', channels: 'c1' } },
+      channels: { c1: { type: 'memory' } },
+      sinks: { k1: { type: 'avro', channel: 'c1', hostname: LOOPBACK, port: receiver.port } },
+    });
+    const { logged, counter } = await runAgent(scratchDirectory(), config, { components: [source.component] });
+    for (const body of ['a', 'b', 'c']) await source.send(body);
+    gate.resolve();
+    await expect.poll(() => counter('sink', 'k1', 'EventWriteFail'), { timeout: 5000 }).toBeGreaterThan(2);
+    expect(counter('sink', 'k1', 'EventDrainSuccessCount')).toBe(2);
+    expect(logged.join()).not.toContain('working again');
+    isDown = false;
+    await expect.poll(() => logged.join(), { timeout: 5000 }).toContain('working again');
+    expect(receiver.bodies).toEqual(['a', 'b', 'c']);
   });
 
   test('progress with a slow one is committed before the batch is through', async () => {

@@ -56,6 +56,10 @@ export class RpcSink implements Sink {
     await this.#answered;
   }
 
+  isInTouch(): boolean {
+    return this.#sender.hasBeenAnswered;
+  }
+
   async close(): Promise<void> {
     this.#sender.close();
   }

@@ -60,6 +60,8 @@ interface Connection {
  * request has had all its attempts, everything behind it fails with it, so nothing overtakes it.
  */
 export class Sender {
+  /** A peer has taken a request. */
+  hasBeenAnswered = false;
   readonly #connections: (Connection | undefined)[] = [];
   readonly #rotation: Rotation;
   readonly #changed = new Condition();
@@ -146,6 +148,7 @@ export class Sender {
       answered: ({ order, from, to }) => {
         order.delivered?.add({ from: BigInt(from), to: BigInt(to) });
         account(order, 0, to - from);
+        this.hasBeenAnswered = true;
         this.#rotation.succeeded(host);
         this.#changed.notify();
       },

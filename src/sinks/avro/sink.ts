@@ -20,6 +20,7 @@ export async function createAvroSink(settings: AvroClientSettings, context: Sink
       return sink.write(batch, reject);
     },
     flush: () => sink.flush(),
+    isInTouch: () => sink.isInTouch(),
     close: () => sink.close(),
   };
 }
