@@ -2,6 +2,7 @@ import { isDeepStrictEqual } from 'node:util';
 import type { Plan, Planned, PlannedSource } from '../config/plan.ts';
 import { traitsOf } from '../config/property.ts';
 import { CHANNEL_LIMITS, type Channel } from './channel.ts';
+import { identityOf } from './renamed-sources.ts';
 
 export type Parts = Omit<Plan, 'agent'>;
 
@@ -22,7 +23,7 @@ export function changesBetween(before: Parts, after: Parts, openChannel: (name: 
     if (isShared && hasSink(before) && !hasSink(after)) return false;
     // The source's position goes on without this channel, so what it holds of that source has to be drained or saved.
     const leavesIt = (source: PlannedSource): boolean =>
-      source.channels.includes(now.name) && twinOf(source, after.sources)?.channels.includes(now.name) === false;
+      source.channels.includes(now.name) && heirOf(source, before, after)?.channels.includes(now.name) === false;
     if (isVolatile && before.sources.some(leavesIt)) return false;
     return differences(old, now).every((name) => CHANNEL_LIMITS.includes(name) && resize !== undefined);
   });
@@ -72,14 +73,23 @@ export function describe({ leaving, arriving, resized }: Changes): string {
 
 /**
  * Whether the events of `stream` that `channel` holds when it closes will be read again under the next plan. A source
- * resumes at what its remaining channels lack, or, if none remains, at what none had delivered.
+ * resumes at what its remaining channels lack, or, if none remains, at what none had delivered. `reader` is the
+ * source that has the stream, if that runs: after a rename, the stream's id does not tell.
  */
-export function isReadAgain(stream: string, channel: string, before: Parts, after: Parts): boolean {
+export function isReadAgain(
+  stream: string,
+  reader: PlannedSource | undefined,
+  channel: string,
+  before: Parts,
+  after: Parts,
+): boolean {
   // The engine's own streams are files that stay until their events are delivered.
   if (stream.startsWith('.')) return true;
-  const source = after.sources.find(({ name }) => stream.startsWith(`${name}.`));
+  const source = reader
+    ? heirOf(reader, before, after)
+    : after.sources.find(({ name }) => stream.startsWith(`${name}.`));
   if (!source) return false;
-  const earlier = twinOf(source, before.sources)?.channels ?? source.channels;
+  const earlier = (reader ?? twinOf(source, before.sources) ?? source).channels;
   const remaining = after.channels.filter(
     (each) => source.channels.includes(each.name) && earlier.includes(each.name) && twinOf(each, before.channels),
   );
@@ -89,6 +99,16 @@ export function isReadAgain(stream: string, channel: string, before: Parts, afte
 /** The component of the same name and type, which has the same state folder. */
 export function twinOf<P extends Planned>({ name, declaration }: Planned, others: readonly P[]): P | undefined {
   return others.find((other) => other.name === name && other.declaration.type === declaration.type);
+}
+
+/** The source that goes on with this one's streams: its twin, or a new one with its identity. */
+function heirOf(source: PlannedSource, before: Parts, after: Parts): PlannedSource | undefined {
+  const identity = identityOf(source);
+  const isRenamed = (other: PlannedSource): boolean =>
+    other.declaration.type === source.declaration.type &&
+    identityOf(other) === identity &&
+    !twinOf(other, before.sources);
+  return twinOf(source, after.sources) ?? (identity === undefined ? undefined : after.sources.find(isRenamed));
 }
 
 function compare<P extends Planned>(before: readonly P[], after: readonly P[], mayStay: (old: P, now: P) => boolean) {

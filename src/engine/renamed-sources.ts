@@ -1,6 +1,6 @@
 import { join } from 'node:path';
 import type { Plan, PlannedSource } from '../config/plan.ts';
-import { namesIn, removeDurably } from '../core/files.ts';
+import { namesIn } from '../core/files.ts';
 import { Journal } from '../core/journal.ts';
 import type { Platform } from '../core/platform.ts';
 import { stateFolderOf } from './leftovers.ts';
@@ -27,9 +27,10 @@ export async function followRename(
     const former = join(stateDirectory, 'sources', name);
     if (inUse.has(join('sources', name)) || !name.endsWith(`.${source.declaration.type}`)) continue;
     if (!(await StreamBook.handOver(platform, former, home, identity))) continue;
-    // What else it kept there, such as a position file, would mislead the next source of that name.
-    const stale = (await namesIn(disk, former)).filter((file) => !Journal.filesOf(BOOK_NAME).includes(file));
-    for (const file of stale) await removeDurably(disk, join(former, file));
+    // A position file goes with the streams: if the rename is undone, one that is missing would have all read again.
+    const others = (await namesIn(disk, former)).filter((file) => !Journal.filesOf(BOOK_NAME).includes(file));
+    for (const file of others) await disk.rename(join(former, file), join(home, file));
+    for (const folder of [home, former]) await disk.syncDirectory(folder);
     return log.info(`source ${source.name} goes on where source ${name} stopped`);
   }
 }

@@ -85,6 +85,10 @@ export class SourceRunner {
     await this.#finished;
   }
 
+  reads(stream: string): boolean {
+    return this.book.has(stream);
+  }
+
   /** Resolves when all that was emitted is safe. */
   settled(): Promise<void> {
     return this.#becameSafe.until(() => this.#unsafe === 0);

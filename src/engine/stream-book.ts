@@ -151,6 +151,10 @@ export class StreamBook implements Streams {
     return [...this.#streams.values()] as BookedStream<Details>[];
   }
 
+  has(stream: string): boolean {
+    return this.#streams.has(stream);
+  }
+
   async open<Details extends Json>(details: Details, start: bigint): Promise<Stream<Details>> {
     const id = this.#newId();
     const stream = new BookedStream(this, id, details, start);

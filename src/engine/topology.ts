@@ -62,6 +62,8 @@ export class Topology {
       this.#junction(planned.name).channel.resize!(planned.settings as ChannelLimits);
     }
     for (const source of changes.arriving.sources) await followRename(source, plan, this.host, this.stateDirectory);
+    // A channel may have events to set aside as soon as it is open.
+    this.#deadLetters ??= await DeadLetters.open(this.host, this.stateDirectory);
     for (const planned of changes.arriving.channels) {
       const mayBeLate = plan.channels.length > 1 && (demand !== 'reload' || this.#awaited.has(planned.name));
       await this.#openChannel(planned, mayBeLate, giveUp);
@@ -85,10 +87,10 @@ export class Topology {
   async #add({ groups, sources, sinks }: Parts, demand: Demand, giveUp?: AbortSignal): Promise<void> {
     const { host } = this;
     const ledgers = [...this.#junctions().values()].map(({ ledger }) => ledger);
-    this.#deadLetters ??= await DeadLetters.open(host, this.stateDirectory);
-    await this.#deadLetters.recover(ledgers, this.#awaited.size === 0);
+    const deadLetters = this.#deadLetters!;
+    await deadLetters.recover(ledgers, this.#awaited.size === 0);
     for (const planned of sources) {
-      const source = await this.#openSource(planned, this.#deadLetters, giveUp);
+      const source = await this.#openSource(planned, deadLetters, giveUp);
       const verdict = source.prepare();
       await (demand === 'keep trying' ? verdict.catch(() => {}) : verdict);
     }
@@ -96,7 +98,7 @@ export class Topology {
       const group = new SinkGroup(await create<ProcessorComponent>(planned, { sinks: planned.sinks }));
       this.#groups.set(planned.name, { planned, group });
     }
-    const runners = sinks.map((planned) => this.#placeSink(planned, this.#deadLetters!));
+    const runners = sinks.map((planned) => this.#placeSink(planned, deadLetters));
     for (const sink of runners) {
       sink.start(this.#lastRuns.get(sink.planned.name));
       this.#lastRuns.set(sink.planned.name, sink.finished);
@@ -106,7 +108,7 @@ export class Topology {
     }
     for (const source of this.#sources.values()) source.start();
     const flows = new Map([...this.#sources].map(([name, { flow }]) => [name, flow]));
-    this.#replayer = new Replayer(host, this.#deadLetters, flows, this.#junctions());
+    this.#replayer = new Replayer(host, deadLetters, flows, this.#junctions());
     this.#replayer.start();
   }
 
@@ -127,8 +129,11 @@ export class Topology {
     const failed = (error: unknown): void => void failures.push(messageOf(error));
     await replayer?.close();
     for (const source of sources) await source.close().catch(failed);
+    const readerOf = (stream: string) => sources.find((source) => source.reads(stream))?.planned;
     for (const junction of junctions) {
-      await junction.close((stream) => isReadAgain(stream, junction.name, before, next)).catch(failed);
+      await junction
+        .close((stream) => isReadAgain(stream, readerOf(stream), junction.name, before, next))
+        .catch(failed);
     }
     for (const { planned } of [...sources, ...channels, ...sinks]) this.registry.noteStop(planned);
     return failures;

@@ -142,6 +142,26 @@ test.each([
   expect(logged.join()).not.toContain('no longer in the config');
 });
 
+test('a rename that is undone before the source has run repeats nothing', async () => {
+  const settings = { positionFile: '' };
+  const { sinks, reload, config, recover, append } = await tailing(['c2'], settings);
+  const { sources, channels, ...rest } = config(['c2', 'c3'], settings);
+  channels.c3 = { type: 'file', dataDirs: `${sources.r1['filegroups.f']}/no-folder` };
+  await expect(reload({ ...rest, channels, sources: { r2: sources.r1 } })).rejects.toThrow('ENOTDIR');
+  recover();
+  append('c\n');
+  await expect.poll(() => sinks.bodies('c2')).toContain('c');
+  expect(sinks.bodies('c2')).toEqual(['a', 'b', 'c']);
+});
+
+test('a stop saves no lines of a renamed source, since a hop would not know them under new positions', async () => {
+  const { logged, reload, config, stop } = await tailing(['c2']);
+  const { sources, ...rest } = config(['c2']);
+  await reload({ ...rest, sources: { r2: sources.r1 } });
+  await stop();
+  expect(logged.join()).not.toContain('saved');
+});
+
 test('a channel that is taken out of a fan-out saves the lines that the source moves past', async () => {
   const { sinks, reload, config, recover, append } = await tailing(['c1', 'c2']);
   await reload(config(['c1']));
@@ -151,9 +171,9 @@ test('a channel that is taken out of a fan-out saves the lines that the source m
   for (const name of ['c1', 'c2']) await expect.poll(() => sinks.bodies(name)).toEqual(['a', 'b', 'c']);
 });
 
-test('so does a channel that stays when its source is taken off it', async () => {
+test.each(['r1', 'r2'])('so does a channel that stays when its source is taken off it, as %s', async (source) => {
   const { sinks, logged, reload, config, recover } = await tailing(['c1', 'c2']);
-  await reload({ ...config(['c1', 'c2']), sources: config(['c1']).sources });
+  await reload({ ...config(['c1', 'c2']), sources: { [source]: config(['c1']).sources.r1 } });
   expect(logged.join()).toContain('saved 2 events');
   recover();
   for (const name of ['c1', 'c2']) await expect.poll(() => sinks.bodies(name)).toEqual(['a', 'b']);

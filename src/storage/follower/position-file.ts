@@ -61,7 +61,8 @@ export class PositionFile {
     const content = await readFile(disk, path);
     const digest = content ? digestOf(content) : ABSENT;
     this.#digests = [digest];
-    if (ours?.path === path && ours.digests.includes(digest)) return;
+    // What we wrote is no order, even if the file has moved since.
+    if ((content || ours?.path === path) && ours?.digests.includes(digest)) return;
 
     const source = content || ours || seed === undefined ? path : seed;
     const text = source === path ? content : await readFile(disk, source);
