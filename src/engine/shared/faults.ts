@@ -1,4 +1,5 @@
 import type { Batch } from '../../core/batch.ts';
+import { addTo } from '../../core/maps.ts';
 import type { Reject } from '../component.ts';
 
 /** The rows of a batch that are to be set aside, gathered so that each reason is one refusal. */
@@ -7,7 +8,7 @@ export class Faults {
 
   /** Rows ascend, and each is added once at most. */
   add(row: number, reason: string): void {
-    if (!this.#rows.get(reason)?.push(row)) this.#rows.set(reason, [row]);
+    addTo(this.#rows, reason, row);
   }
 
   report(batch: Batch, reject: Reject): void {

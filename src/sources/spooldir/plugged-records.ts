@@ -1,7 +1,7 @@
 import type { Plugged } from '../../config/property.ts';
 import type { Batch } from '../../core/batch.ts';
 import { codedError, messageOf } from '../../core/errors.ts';
-import { batchOf, type EventInput } from '../../core/event.ts';
+import { batchOf, copyOf, type EventInput } from '../../core/event.ts';
 import { type ComponentContext, create } from '../../engine/component.ts';
 import type { DeserializerComponent, SpooledFile } from '../../engine/plugin/parts.ts';
 import { readBytes } from '../../formats/input.ts';
@@ -16,14 +16,14 @@ export async function pluggedRecords(plugged: Plugged, context: ComponentContext
   return async function* (file: SpoolFile, skipped: number): AsyncGenerator<Batch> {
     let [held, heldBytes, seen]: [EventInput[], number, number] = [[], 0, 0];
     try {
-      for await (const { headers, body } of await deserialize(viewOf(file))) {
+      for await (const event of await deserialize(viewOf(file))) {
         if (seen++ < skipped) continue;
         // Copies, since a generator may use its objects again.
-        held.push({ headers: { ...headers }, body: typeof body === 'string' ? body : Buffer.from(body) });
-        heldBytes += body.length;
+        held.push(copyOf(event));
+        heldBytes += event.body.length;
         if (held.length <= BATCH_EVENTS && (heldBytes < CHUNK_BYTES || held.length === 1)) continue;
         yield batchOf(held.splice(0, held.length - 1));
-        heldBytes = body.length;
+        heldBytes = event.body.length;
       }
     } catch (error) {
       if (held.length > 0) yield batchOf(held);
