@@ -15,6 +15,6 @@ export default defineChannel({
     return MemoryChannel.open(settings, context);
   },
   async *examine(_, context) {
-    yield* (await import('../engine/shared/memory-channel/saved-backlog.ts')).examine(context);
+    yield* (await import('../engine/shared/saved-backlog.ts')).examine(context);
   },
 });

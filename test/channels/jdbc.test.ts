@@ -1,4 +1,4 @@
-import { mkdirSync, statSync, writeFileSync } from 'node:fs';
+import { mkdirSync, readdirSync, statSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { deferred } from '../../src/core/async.ts';
@@ -72,6 +72,30 @@ test('SQLite acknowledges a put once its log is synced, and stores it once if a 
   expect(synced).toBeGreaterThan(1e6);
   await source.send('last');
   await expect.poll(() => sinks.bodies('c1').map(({ length }) => length)).toEqual([1e6, 4]);
+});
+
+test('what the database has not taken at a stop is saved, and delivered once', async () => {
+  let isDown = false;
+  const lock = (path) => (isDown ? Promise.reject(new Error('EIO')) : localDisk.lock(path));
+  const open = (path, mode) =>
+    isDown && path.endsWith('-wal') ? Promise.reject(new Error('EIO')) : localDisk.open(path, mode);
+  const { start, source, sinks, directory } = rig({ host: { disk: { ...localDisk, lock, open } } });
+  const channels = { c1: { type: 'jdbc' } };
+  sinks.fault = outage;
+  const first = await start({ channels });
+  isDown = true;
+  await source.send('in doubt');
+  await expect.poll(() => first.counter('channel', 'c1', 'Unhealthy')).toBe(1);
+  await source.send('a', 'b');
+  await first.stop();
+
+  [isDown, sinks.fault] = [false, () => undefined];
+  const { counter, stop } = await start({ channels });
+  await source.send('c');
+  await expect.poll(() => sinks.bodies('c1').filter((body) => body !== 'in doubt')).toEqual(['a', 'b', 'c']);
+  await expect.poll(() => counter('source', 'r1', 'AccountDelivered')).toBe(counter('source', 'r1', 'AccountRead'));
+  await stop();
+  expect(readdirSync(join(directory, 'state/channels/c1.jdbc')).join()).not.toContain('saved');
 });
 
 test('a damaged or missing row costs its own events, and a drained channel gives its space back', async () => {

@@ -25,6 +25,18 @@ describe('a full disk', () => {
     },
   );
 
+  test('gives its reserve to the puts that wait at a stop', async () => {
+    const rig = new Rig(1, { reserveBytes: 1e6 });
+    await rig.restart();
+    rig.volume.room = 1e5;
+    const { committed } = await rig.put(5);
+    await expect(rig.world.finish(committed, 3000)).rejects.toThrow('still not finished');
+    rig.stopping.abort();
+    await rig.world.finish(committed);
+    await rig.restart();
+    expect(await rig.drain()).toEqual(upTo(5));
+  });
+
   test('that has refused a put during a stop lets no later one overtake it', async () => {
     const rig = new Rig();
     await rig.restart();

@@ -6,6 +6,7 @@ import { DatabaseError } from '../../db/errors.ts';
 import type { Channel, ChannelContext } from '../../engine/channel.ts';
 import { Ledger } from '../../engine/ledger.ts';
 import { QueueChannel, type QueueStore } from '../../engine/shared/queue-channel/queue-channel.ts';
+import { SavedBacklog } from '../../engine/shared/saved-backlog.ts';
 import { SILENCE_SECONDS } from './lock.ts';
 import { placeOf } from './place.ts';
 import { Session } from './session.ts';
@@ -46,15 +47,29 @@ async function openOn(session: Session, settings: JdbcSettings, context: Channel
   const stopHeartbeat = keepInTouch(journal, context.clock);
   context.stopping.addEventListener('abort', abandon);
   try {
+    const ledger = await Ledger.on(journal, context.clock);
+    const saved = new SavedBacklog(context, ledger);
+    let queue: SqlQueue;
     const store: QueueStore = {
-      ledger: await Ledger.on(journal, context.clock),
-      openQueue: (cursor) => SqlQueue.open(session, journal, cursor),
-      release() {
+      ledger,
+      async openQueue(cursor) {
+        queue = await SqlQueue.open(session, journal, cursor);
+        return queue;
+      },
+      async release() {
         stopHeartbeat();
-        return session.close();
+        await session.close();
+        await saved.save(queue.irreplaceable);
       },
     };
-    return await QueueChannel.open(store, limits, context);
+    const channel = await QueueChannel.open(store, limits, context);
+    // Only now has the ledger heard of the last puts.
+    const batches = await saved.load().catch((error: unknown) => channel.close().then(() => Promise.reject(error)));
+    for (const batch of batches) {
+      channel.holdings.found.add(batch.source, batch.count);
+      channel.squeezeIn(batch);
+    }
+    return channel;
   } catch (error) {
     stopHeartbeat();
     await journal.close();

@@ -47,6 +47,11 @@ export class SqlQueue implements Queue {
     return this.#next < this.end;
   }
 
+  /** The puts that are not known to be committed, and that no source can read again. */
+  get irreplaceable(): Batch[] {
+    return this.#pending.map(({ batch }) => batch).filter(({ origin }) => !origin);
+  }
+
   append(batch: Batch, tag: Json): Promise<void> {
     batch.block?.hold();
     this.#pending.push({ batch, tag });

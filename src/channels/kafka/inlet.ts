@@ -7,6 +7,7 @@ import { footprint } from '../../engine/backlog.ts';
 import type { ChannelContext, Put } from '../../engine/channel.ts';
 import type { Ledger } from '../../engine/ledger.ts';
 import type { KafkaWriter } from '../../engine/shared/kafka/writer.ts';
+import { SavedBacklog } from '../../engine/shared/saved-backlog.ts';
 
 const UNANSWERED_BYTES = 8 * BLOCK_BYTES;
 /** How long a stop waits for the brokers. */
@@ -18,7 +19,8 @@ export class Inlet {
   events = 0;
   #bytes = 0;
   /** Of those events, the ones that no source can read again. */
-  #irreplaceable = 0;
+  readonly #irreplaceable = new Set<Batch>();
+  readonly #saved: SavedBacklog;
   readonly #changed = new Condition();
   readonly #turns = new Serial();
   readonly #closing = new AbortController();
@@ -31,7 +33,13 @@ export class Inlet {
     private readonly context: ChannelContext,
   ) {
     this.#backoff = new Backoff(context.clock, context.log);
+    this.#saved = new SavedBacklog(context, ledger);
     context.stopping.addEventListener('abort', () => this.#changed.notify());
+  }
+
+  /** Puts in what earlier stops have saved. */
+  async restore(): Promise<void> {
+    for (const batch of await this.#saved.load()) this.squeezeIn(batch);
   }
 
   async put(batch: Batch, giveUp?: AbortSignal): Promise<Put | undefined> {
@@ -43,9 +51,11 @@ export class Inlet {
   squeezeIn(batch: Batch): Put {
     batch.block?.hold();
     this.#count(batch, 1);
+    if (!batch.origin) this.#irreplaceable.add(batch);
     const committed = this.#store(batch).finally(() => {
       batch.block?.release();
       this.#count(batch, -1);
+      this.#irreplaceable.delete(batch);
       this.#changed.notify();
     });
     return { committed: mayGoUnheard(committed) };
@@ -54,14 +64,12 @@ export class Inlet {
   async close(): Promise<void> {
     const emptied = this.#changed.until(() => this.events === 0);
     await finishesWithin(this.context.clock, FAREWELL_MS, emptied);
-    if (this.#irreplaceable > 0) {
-      this.context.log.error(
-        `Kafka has not confirmed ${this.#irreplaceable} event(s); unless their senders repeat them, they may be lost`,
-      );
-    }
+    const unconfirmed = [...this.#irreplaceable];
+    for (const { block } of unconfirmed) block?.hold();
     this.#closing.abort();
     this.writer.close();
     await emptied;
+    await this.#saved.save(unconfirmed);
   }
 
   async #store(batch: Batch): Promise<void> {
@@ -76,6 +84,5 @@ export class Inlet {
   #count(batch: Batch, sign: 1 | -1): void {
     this.events += sign * batch.count;
     this.#bytes += sign * footprint(batch);
-    if (!batch.origin) this.#irreplaceable += sign * batch.count;
   }
 }

@@ -1,5 +1,5 @@
 import { join } from 'node:path';
-import { Condition } from '../../core/async.ts';
+import { allFinished, Condition } from '../../core/async.ts';
 import type { Batch } from '../../core/batch.ts';
 import { BLOCK_BYTES } from '../../core/blocks.ts';
 import { Backlog, spansOf } from '../../engine/backlog.ts';
@@ -59,6 +59,7 @@ export class KafkaChannel implements Channel {
         { topics: [topic], wanted, defaultStart, streams: book, deliver },
         context,
       );
+      await channel.inlet.restore();
       return channel;
     } catch (error) {
       await book?.close();
@@ -104,10 +105,13 @@ export class KafkaChannel implements Channel {
   }
 
   async close(): Promise<void> {
-    await Promise.all([this.inlet.close(), this.#reader.close()]);
-    await Promise.allSettled(this.#deliveries);
-    await this.book.close();
-    await this.ledger.close();
+    try {
+      await allFinished([this.inlet.close(), this.#reader.close()]);
+    } finally {
+      await Promise.allSettled(this.#deliveries);
+      await this.book.close();
+      await this.ledger.close();
+    }
   }
 
   async #deliver(values: Batch): Promise<{ safe: Promise<unknown> }> {

@@ -2,7 +2,7 @@ import type { ComponentContext } from '../../engine/component.ts';
 import type { Evidence } from '../../engine/evidence.ts';
 import { rememberedDirectories } from '../../engine/shared/file-channel/data-directories.ts';
 import { examine as examineOverflow, readLedger } from '../../engine/shared/file-channel/examine.ts';
-import { examineSaved } from '../../engine/shared/memory-channel/saved-backlog.ts';
+import { examineSaved } from '../../engine/shared/saved-backlog.ts';
 
 export async function* examine(configured: readonly string[], context: ComponentContext): AsyncGenerator<Evidence> {
   const directories = (await rememberedDirectories(context)) ?? configured;

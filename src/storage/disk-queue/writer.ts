@@ -13,7 +13,7 @@ const SPACE_CHECK_MS = 1000;
 export interface WriterOptions {
   readonly directories: readonly string[];
   readonly segmentBytes: number;
-  /** Nothing is written while a disk has less than this free. */
+  /** Nothing is written while a disk has less than this free, except what waits at a stop. */
   readonly reserveBytes: number;
   /** Once it aborts, a write that fails is not tried again. */
   readonly stopping: AbortSignal;
@@ -146,8 +146,8 @@ export class QueueWriter {
   async #checkSpace(directory: string): Promise<void> {
     const { disk, clock } = this.platform;
     if (clock.now() - this.#spaceCheckedAt < SPACE_CHECK_MS) return;
-    const { reserveBytes } = this.options;
-    if ((await disk.freeBytes(directory)) < reserveBytes) {
+    const { reserveBytes, stopping } = this.options;
+    if ((await disk.freeBytes(directory)) < reserveBytes && !stopping.aborted) {
       throw new Error(
         `${directory} has less than minimumRequiredSpace (${reserveBytes} bytes) free, so new events wait`,
       );

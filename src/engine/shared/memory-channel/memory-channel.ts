@@ -6,7 +6,7 @@ import { type Holdings, Tally } from '../../accounts.ts';
 import { Backlog, footprint, spansOf } from '../../backlog.ts';
 import type { Channel, ChannelContext, ChannelLimits, Lease, Put } from '../../channel.ts';
 import { LEDGER_NAME, Ledger, type Settlement } from '../../ledger.ts';
-import { SavedBacklog } from './saved-backlog.ts';
+import { SavedBacklog } from '../saved-backlog.ts';
 
 /** While the sinks keep taking, reading a replayable source further ahead than this only costs memory. */
 const READ_AHEAD_BYTES = BLOCK_BYTES;

@@ -1,12 +1,12 @@
 import { randomUUID } from 'node:crypto';
 import { join } from 'node:path';
-import { type Batch, numberedOrigin } from '../../../core/batch.ts';
-import { readBatchFile, writeBatchFile } from '../../../core/batch-file.ts';
-import { FatalError, messageOf, unlessMissing } from '../../../core/errors.ts';
-import { namesIn, removeDurably } from '../../../core/files.ts';
-import type { ComponentContext } from '../../component.ts';
-import { DAMAGED_LEDGER, type Evidence } from '../../evidence.ts';
-import { LEDGER_NAME, Ledger, type LedgerCopy } from '../../ledger.ts';
+import { type Batch, numberedOrigin } from '../../core/batch.ts';
+import { readBatchFile, writeBatchFile } from '../../core/batch-file.ts';
+import { FatalError, messageOf, unlessMissing } from '../../core/errors.ts';
+import { namesIn, removeDurably } from '../../core/files.ts';
+import type { ComponentContext } from '../component.ts';
+import { DAMAGED_LEDGER, type Evidence } from '../evidence.ts';
+import { LEDGER_NAME, Ledger, type LedgerCopy } from '../ledger.ts';
 
 const PREFIX = 'saved-';
 
@@ -53,6 +53,7 @@ export class SavedBacklog {
     if (batches.length === 0) return;
     const { disk, stateDirectory, log } = this.context;
     const path = join(stateDirectory, `${PREFIX}${String(this.#lastNumber + 1).padStart(6, '0')}-${randomUUID()}`);
+    await disk.makeDirectory(stateDirectory);
     await writeBatchFile(
       disk,
       path,
