@@ -1,12 +1,12 @@
 // Plays an application that writes a log, runs the agent of agent.conf on it, and reports what has arrived.
-// Usage: node run.js [folder]
+// Usage: node run.js [folder], which is example-run by default
 import { appendFileSync, existsSync, mkdirSync, readdirSync, readFileSync } from 'node:fs';
 import { join, resolve } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { main } from '../../dist/cli/main.js';
 
 const here = (path) => fileURLToPath(new URL(path, import.meta.url));
-const folder = resolve(process.argv[2] ?? here('../../example-run'));
+const folder = resolve(process.argv[2] ?? 'example-run');
 const log = join(folder, 'logs/app.log');
 const collected = join(folder, 'collected');
 const countLines = (file) => (existsSync(file) ? readFileSync(file, 'latin1').split('\n').length - 1 : 0);
