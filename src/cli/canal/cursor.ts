@@ -2,6 +2,7 @@
 import { readFile, stat } from 'node:fs/promises';
 import { join } from 'node:path';
 import { z } from 'zod';
+import { zooKeeperAddressOf } from '../../config/shared/addresses.ts';
 import type { Clock } from '../../core/clock.ts';
 import { unlessMissing } from '../../core/errors.ts';
 import { listNode, readNode } from '../../protocols/zookeeper.ts';
@@ -67,8 +68,9 @@ export async function savedInFile(dataDirectory: string, destination: string): P
 }
 
 export async function savedInZooKeeper(servers: string, destination: string, clock: Clock): Promise<Saved> {
-  const [, hosts = '', root = ''] = /^([^/]*)(.*?)\/*$/.exec(servers) ?? [];
-  const quorum = hosts.split(/[,;]/).map((address) => hostAndPort(address.trim(), 2181));
+  const address = zooKeeperAddressOf(servers);
+  if (!address) throw new Error('expected host:port');
+  const { quorum, root } = address;
   const options = { clock, timeoutMs: ZOOKEEPER_MS, signal: new AbortController().signal };
   const node = `${root}/otter/canal/destinations/${destination}`;
   const ids = (await listNode(quorum, node, options)).filter((name) => /^\d+$/.test(name));
@@ -82,12 +84,4 @@ export async function savedInZooKeeper(servers: string, destination: string, clo
     };
   });
   return earliest(`ZooKeeper's ${node}`, await Promise.all(clients));
-}
-
-export function hostAndPort(address: string, defaultPort: number): { host: string; port: number } {
-  const [, inBrackets, plain, port = defaultPort] =
-    /^(?:\[([\da-f:.]+)\]|([\w.-]+))(?::(\d{1,5}))?$/i.exec(address) ?? [];
-  const host = inBrackets ?? plain;
-  if (!host || Number(port) > 0xffff) throw new Error('expected host:port');
-  return { host, port: Number(port) };
 }

@@ -2,14 +2,15 @@
 import { createPublicKey, publicDecrypt } from 'node:crypto';
 import type { Entry } from '../../config/entries.ts';
 import type { Secrets } from '../../config/secrets.ts';
+import { addressOf } from '../../config/shared/addresses.ts';
 import { mendOfSlip } from '../../config/slips.ts';
 import { EVERY_TABLE, filterPattern } from '../../formats/changes/canal/rules.ts';
-import { hostAndPort } from './cursor.ts';
 import { restated, type Value, type Values } from './draft.ts';
 import { pathIn } from './folder.ts';
 import type { Lookup } from './lookup.ts';
 
 const INSTANCE = 'canal.instance.';
+export const MYSQL_PORT = 3306;
 
 export function sourceOf(lookup: Lookup, folder: string, secrets: Secrets): Values {
   const serverId = lookup.get(`${INSTANCE}mysql.slaveId`);
@@ -28,9 +29,7 @@ export function sourceOf(lookup: Lookup, folder: string, secrets: Secrets): Valu
 function urlOf(lookup: Lookup, folder: string, secrets: Secrets): Value {
   const address = lookup.require(`${INSTANCE}master.address`);
   if (!address) return undefined;
-  try {
-    hostAndPort(address.value, 3306);
-  } catch {
+  if (!addressOf(address.value, MYSQL_PORT)) {
     lookup.findings.error(address, 'is not the address of one server', mendOfSlip(address.value) ?? 'Write host:port.');
   }
   const parameters = [`sslMode=${encodeURIComponent(lookup.get(`${INSTANCE}master.sslMode`)?.value ?? 'DISABLED')}`];

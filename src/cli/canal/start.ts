@@ -1,11 +1,13 @@
 /** Where an instance begins at its first start, chosen as Canal would. Afterwards the agent's own state decides. */
 import { lookup as resolveHost } from 'node:dns/promises';
+import { addressOf } from '../../config/shared/addresses.ts';
 import type { Clock } from '../../core/clock.ts';
 import { messageOf } from '../../core/errors.ts';
-import { type Cursor, hostAndPort, type Saved, savedInFile, savedInZooKeeper } from './cursor.ts';
+import { type Cursor, type Saved, savedInFile, savedInZooKeeper } from './cursor.ts';
 import type { Values } from './draft.ts';
 import { pathIn } from './folder.ts';
 import type { Lookup } from './lookup.ts';
+import { MYSQL_PORT } from './source.ts';
 
 const DEFAULT_FALLBACK_SECONDS = 60;
 
@@ -74,10 +76,13 @@ export async function startOf(lookup: Lookup, cursor: Cursor | undefined): Promi
 async function isOfMaster({ identity }: Cursor, lookup: Lookup): Promise<boolean> {
   const saved = identity?.sourceAddress;
   if (!saved) return true;
+  const master = addressOf(lookup.get('canal.instance.master.address')?.value ?? '', MYSQL_PORT);
+  if (master?.port !== saved.port) return false;
+  if (master.host === saved.address) return true;
   try {
-    const { host, port } = hostAndPort(lookup.get('canal.instance.master.address')?.value ?? '', 3306);
-    if (port !== saved.port || host === saved.address) return port === saved.port;
-    const [ours, theirs] = await Promise.all([host, saved.address].map((name) => resolveHost(name, { all: true })));
+    const [ours, theirs] = await Promise.all(
+      [master.host, saved.address].map((name) => resolveHost(name, { all: true })),
+    );
     return ours!.some(({ address }) => theirs!.some((other) => other.address === address));
   } catch {
     return false;

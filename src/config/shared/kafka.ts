@@ -13,6 +13,7 @@ import {
   text,
   unused,
 } from '../property.ts';
+import { addressOf, type ZooKeeperAddress, zooKeeperAddressOf } from './addresses.ts';
 
 const INT32 = 2 ** 31 - 1;
 const SIZED = 'Batches grow by themselves while earlier ones are in flight, up to `max.request.size`.';
@@ -36,10 +37,10 @@ export function commaList(value: string): string[] {
 
 function brokerList() {
   return parsed((value) =>
-    commaList(value).map((address) => {
-      const [, inBrackets, plain, port] = /^(?:\w+:\/\/)?(?:\[([\w:.%]+)\]|([\w.-]+)):(\d{1,5})$/.exec(address) ?? [];
-      if (!port || Number(port) > 65_535) throw new Error('expected host:port, or several separated by commas');
-      return { host: (inBrackets ?? plain)!, port: Number(port) };
+    commaList(value).map((broker) => {
+      const address = addressOf(broker.replace(/^\w+:\/\//, ''));
+      if (!address) throw new Error('expected host:port, or several separated by commas');
+      return address;
     }),
   ).optional();
 }
@@ -199,18 +200,10 @@ export function strategiesIn(classes: string): ('range' | 'roundrobin')[] {
   return [...new Set(classes.toLowerCase().match(/range|roundrobin/g))] as ('range' | 'roundrobin')[];
 }
 
-export interface ZooKeeperAddress {
-  readonly quorum: readonly { host: string; port: number }[];
-  readonly root: string;
-}
-
 /** For a source that names no broker. There is no result if the text is no address. */
 export function zooKeeperOf(settings: KafkaConsumerSettings): ZooKeeperAddress | undefined {
   if (settings['kafka.bootstrap.servers'] ?? settings.brokerList) return undefined;
-  const [, hosts, root = ''] = /^([^/]+)(\/.*?)?\/*$/.exec(settings.zookeeperConnect ?? '') ?? [];
-  const withPorts = hosts?.split(',').map((host) => (/:\d+\s*$/.test(host) ? host : `${host.trim()}:2181`));
-  const quorum = brokerList().safeParse(withPorts?.join()).data;
-  return quorum && { quorum, root: root === '/' ? '' : root };
+  return zooKeeperAddressOf(settings.zookeeperConnect ?? '');
 }
 
 export function reviewCluster(settings: ClusterSettings, review: Review): void {

@@ -1,4 +1,4 @@
-import type { ZooKeeperAddress } from '../../../config/shared/kafka.ts';
+import type { ZooKeeperAddress } from '../../../config/shared/addresses.ts';
 import type { Clock } from '../../../core/clock.ts';
 import type { Address } from '../../../protocols/net/address.ts';
 import { listNode, readNode } from '../../../protocols/zookeeper.ts';
