@@ -36,8 +36,9 @@ export function withStateOption(command: Command): Command {
   );
 }
 
-/** For a command whose words can only be configs. */
+/** For a command whose word can only be a config. Several, as from a wildcard, would hide each other's keys. */
 export function withFiles(options: AgentOptions, files: readonly string[]): AgentOptions {
+  if (files.length > 1) throw new FatalError('name one config at a time; for one that is in several files, repeat -f');
   return files.length > 0 ? { ...options, confFile: [...(options.confFile ?? []), ...files] } : options;
 }
 

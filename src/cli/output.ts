@@ -1,5 +1,7 @@
 import { isUtf8 } from 'node:buffer';
+import { fstatSync, writeFileSync } from 'node:fs';
 import type { Finding } from '../config/findings.ts';
+import { FatalError, hasCode, messageOf } from '../core/errors.ts';
 
 const SHORT_ESCAPES: Readonly<Record<string, string>> = { '\n': '\\n', '\r': '\\r', '\t': '\\t' };
 
@@ -11,10 +13,23 @@ export function printable(text: string): string {
   );
 }
 
-/** Resolves once the lines are out, so a slow reader holds a long output back. `false` if the reader has gone. */
+/** Resolves once the bytes are out, so a slow reader holds a long output back. `false` if the reader has gone. */
+export async function print(chunk: string | Buffer): Promise<boolean> {
+  const { stdout } = process;
+  try {
+    // Node's stream does not notice a file that takes only a part, as on a disk that fills.
+    if (fstatSync(stdout.fd).isFile()) writeFileSync(stdout.fd, chunk);
+    else
+      await new Promise<void>((resolve, reject) => stdout.write(chunk, (error) => (error ? reject(error) : resolve())));
+    return true;
+  } catch (error) {
+    if (hasCode(error, 'EPIPE', 'ECONNRESET', 'ERR_STREAM_DESTROYED')) return false;
+    throw new FatalError(`cannot write the output: ${messageOf(error)}`);
+  }
+}
+
 export function printLines(lines: readonly string[]): Promise<boolean> {
-  const text = lines.map((line) => `${printable(line)}\n`).join('');
-  return new Promise((resolve) => process.stdout.write(text, (error) => resolve(!error)));
+  return print(lines.map((line) => `${printable(line)}\n`).join(''));
 }
 
 export function eventText({ headers, body }: { headers: object; body: Buffer | string }): string {

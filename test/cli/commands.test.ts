@@ -176,3 +176,21 @@ test('a log entry is one line, and cannot steer the terminal', () => {
   });
   expect(line).toMatch(/^\S+Z WARN {2}\[source r1\] 日志\\r\\nforged \\u001b\[2J\\u009b\n$/);
 });
+
+test.each([
+  ['test -f a.conf lines', 'ulimit -f 1', 'out'],
+  ['fs cat "file://$PWD/lines"', 'ulimit -f 1', 'out'],
+  ['graph a.conf', ':', '/dev/full'],
+  ['check a.conf', ':', '/dev/full'],
+])('"%s" fails if its output cannot be stored', async (command, limit, output) => {
+  const cwd = folderWith({ 'a.conf': FLOW, lines: 'a line\n'.repeat(1000) });
+  const script = `${limit}; "$0" ${command} > ${output}`;
+  const ran = await runChild('bash', ['-c', script, projectPath('bin/millrace')], { cwd });
+  expect([ran.status, ran.output]).toEqual([1, expect.stringContaining('cannot write the output')]);
+});
+
+test('configs that a wildcard names are not checked as one', async () => {
+  const cwd = folderWith({ 'a.conf': FLOW.replace('= seq', '= sek'), 'b.conf': FLOW });
+  const { status, output } = await runChild(projectPath('bin/millrace'), ['check', 'a.conf', 'b.conf'], { cwd });
+  expect([status, output]).toEqual([1, expect.stringContaining('one config at a time')]);
+});

@@ -7,14 +7,15 @@ import { parseCommandLine } from '../command-line.ts';
 import { findFlumeEnv } from '../flume-env.ts';
 import { adoptSystemProperties } from '../host.ts';
 import { counted } from '../numbers.ts';
-import { findingLines, printable } from '../output.ts';
+import { findingLines, print, printable } from '../output.ts';
 
 export default async function check(args: string[]): Promise<number> {
   const command = withAgentOptions(new Command('millrace check'))
     .description(
       'Checks every agent of a config, or the one named. Loads its plug-ins; touches no network, data or command.',
     )
-    .argument('[file...]', 'the same as -f')
+    .argument('[file]', 'the same as -f')
+    .allowExcessArguments()
     .option('--json', 'print the findings as JSON');
   const { options, operands, ...launch } = parseCommandLine<AgentOptions & { json?: true }>(command, args);
   const checked = await checkConfig(readConfigFiles(withFiles(options, operands)), {
@@ -26,7 +27,7 @@ export default async function check(args: string[]): Promise<number> {
     isEnvironmentPartial: findFlumeEnv(launch.confDirectory) !== undefined,
   });
   const ok = !checked.findings.some(isError);
-  process.stdout.write(options.json ? `${JSON.stringify({ ok, ...checked }, null, 2)}\n` : asText(checked));
+  await print(options.json ? `${JSON.stringify({ ok, ...checked }, null, 2)}\n` : asText(checked));
   return ok ? 0 : 1;
 }
 

@@ -11,7 +11,7 @@ import { removeTree } from '../../storage/remove-tree.ts';
 import { parseCommandLine } from '../command-line.ts';
 import { putAll } from '../fs/put.ts';
 import { createHost } from '../host.ts';
-import { printable, printError } from '../output.ts';
+import { print, printable, printError } from '../output.ts';
 
 interface Options {
   readonly recursive?: true;
@@ -79,14 +79,8 @@ function fsCommand(): Command {
     .option('--proxy-user <name>', 'the user to act as');
 }
 
-/** Waits until the reader has taken the bytes. */
-function output(chunk: string | Buffer): Promise<void> {
-  return new Promise((resolve, reject) => {
-    process.stdout.write(chunk, (error?: NodeJS.ErrnoException | null) => {
-      if (!error) resolve();
-      else reject(error.code === 'EPIPE' || error.code === 'ERR_STREAM_DESTROYED' ? new OutputClosed() : error);
-    });
-  });
+async function output(chunk: string | Buffer): Promise<void> {
+  if (!(await print(chunk))) throw new OutputClosed();
 }
 
 async function ls(fileSystem: FileSystem, file: FileStatus, options: Options): Promise<void> {

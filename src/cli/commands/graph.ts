@@ -10,7 +10,8 @@ const FORMATS = { mermaid: asMermaid, dot: asDot };
 export default async function graph(args: string[]): Promise<number> {
   const command = withAgentOptions(new Command('millrace graph'))
     .description('Prints the sources, channels and sinks of a config as a diagram.')
-    .argument('[file...]', 'the same as -f')
+    .argument('[file]', 'the same as -f')
+    .allowExcessArguments()
     .addOption(new Option('--format <format>', 'the language').choices(Object.keys(FORMATS)).default('mermaid'));
   const { options, operands, ...launch } = parseCommandLine<AgentOptions & { format: keyof typeof FORMATS }>(
     command,
