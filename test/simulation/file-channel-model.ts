@@ -13,7 +13,6 @@ export const upTo = (end, first = 0) => Array.from({ length: end - first }, (_, 
 
 export class Rig {
   logged = [];
-  stopping = new AbortController();
   #next = 0;
 
   constructor(seed = 1, options = {}) {
@@ -31,6 +30,7 @@ export class Rig {
     this.life?.kill();
     this.life = new SimulatedProcess(this.world, this.volume, this.logged);
     this.counters = new Counters();
+    this.stopping = new AbortController();
     const own = {
       name: 'c1',
       stateDirectory: '/state',
