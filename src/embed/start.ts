@@ -47,7 +47,9 @@ interface Launch {
 
 /** Starts the agent of a config's text inside this process. `name` chooses among several. */
 export function startAgent(text: string, options: AgentOptions & { readonly name?: string }): Promise<RunningAgent> {
-  return launch({ text, name: options?.name, describe: (finding) => findingLines(finding).trimEnd() }, options);
+  // On one line, since the log would show a line break as an escape.
+  const describe = (finding: Finding): string => findingLines(finding).trimEnd().replace(/\n +/, '. ');
+  return launch({ text, name: options?.name, describe }, options);
 }
 
 export async function launch(
