@@ -1,13 +1,13 @@
 import { projectPath, runChild } from '../../test/support/child.ts';
 import { freePort } from '../../test/support/scratch.ts';
 import type { Side } from '../agent.ts';
-import { touchPages } from '../disk.ts';
 import { type Measured, mediansOf } from '../report.ts';
 import type { Case } from '../survey/case.ts';
 import { CASES } from '../survey/cases.ts';
 import { run } from '../survey/run.ts';
 import { Supply } from '../survey/supply.ts';
 import { recordsOf, verify } from '../survey/verify.ts';
+import { WarmPages } from '../survey/warm-pages.ts';
 import { foldersIn } from '../throughput.ts';
 import type { Scenario, Workbench } from '../workbench.ts';
 
@@ -18,7 +18,7 @@ const HEAD = [
   '|---|---|---|---|---|---|',
 ];
 
-async function measure(bench: Workbench, supply: Supply, name: string, trial: Case): Promise<Row> {
+async function measure(bench: Workbench, supply: Supply, pages: WarmPages, name: string, trial: Case): Promise<Row> {
   const piece = supply.piece(trial.lines);
   const eventsALine = [...recordsOf(trial, piece).values()].flat().length / piece.lines.length;
   const total = (trial.mostEvents ?? piece.total) * eventsALine;
@@ -36,8 +36,7 @@ async function measure(bench: Workbench, supply: Supply, name: string, trial: Ca
       const stage = trial.stage(setting);
       hasFloor = stage.floor !== undefined;
       if (!stage.source && !stage.command) setting.file();
-      if (!isFloor) touchPages(folders.work, supply.bytes / 2);
-      const { committed, ...measured } = await run(stage, setting, isFloor ? Number.POSITIVE_INFINITY : total, isFloor);
+      const { committed, ...measured } = await run(stage, setting, pages, isFloor ? undefined : total);
       if (!isFloor) await verify(trial, piece, folders, committed);
       return { ...measured, events: measured.events / eventsALine };
     });
@@ -77,11 +76,12 @@ export default {
       process.env.FLUME_CLASSPATH = `${stdout.trim()}:${projectPath('peers/flume-extras')}`;
     }
     const supply = new Supply(bench);
+    const pages = new WarmPages(2 * supply.bytes);
     const rows: Row[] = [];
     const failed: string[] = [];
     for (const name of cases) {
       try {
-        rows.push(await measure(bench, supply, name, CASES[name]!));
+        rows.push(await measure(bench, supply, pages, name, CASES[name]!));
         console.log(`  ${markdown(rows.at(-1)!)}`);
       } catch (error) {
         console.error(`  ${name} FAILED: ${(error as Error).message}`);

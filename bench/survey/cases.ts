@@ -1,4 +1,4 @@
-import { utimesSync, writeFileSync } from 'node:fs';
+import { statSync, utimesSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { AvroWriter } from '../../src/protocols/avro/binary.ts';
 import { flumeTls } from '../../test/support/certificates.ts';
@@ -157,7 +157,13 @@ export const CASES: Readonly<Record<string, Case>> = {
     },
   },
   exec: {
-    stage: ({ file, piece }) => ({ source: { type: 'exec', command: `cat ${file()}`, batchSize: piece.batch } }),
+    stage({ file, piece }) {
+      const path = file();
+      return {
+        source: { type: 'exec', command: `cat ${path}`, batchSize: piece.batch },
+        floor: ['pipe', path, statSync(piece.path).size / piece.lines.length],
+      };
+    },
   },
 
   timestamp: interceptor({ type: 'timestamp' }),
@@ -177,10 +183,14 @@ export const CASES: Readonly<Record<string, Case>> = {
   regex_extractor: interceptor(status),
 
   replicating: flow({ selector: { type: 'replicating' } }, { expected: (line) => ({ k1: line, k2: line }) }),
-  multiplexing: flow(
-    { interceptors: [status], selector: { type: 'multiplexing', header: 'status', 'mapping.2': 'c1', default: 'c2' } },
-    { expected: (line) => ({ [STATUS.exec(line)?.[1] === '2' ? 'k1' : 'k2']: line }) },
-  ),
+  multiplexing: {
+    expected: (line) => ({ [STATUS.exec(line)?.[1] === '2' ? 'k1' : 'k2']: line }),
+    stage: ({ piece }) => ({
+      interceptors: [status],
+      selector: { type: 'multiplexing', header: 'status', 'mapping.2': 'c1', default: 'c2' },
+      floor: ['copy', piece.path, piece.lines.length, STATUS.source],
+    }),
+  },
   load_balancing: {
     order: 'spread',
     stage: ({ side }) => ({ selector: { type: side === 'flume' ? 'LoadBalancingSelector' : 'load_balancing' } }),

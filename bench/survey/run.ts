@@ -12,6 +12,7 @@ import type { Parts, Setting, Stage } from './case.ts';
 import { configOf } from './config.ts';
 import { timeSteadily } from './steady.ts';
 import { INPUT_NAME } from './supply.ts';
+import type { WarmPages } from './warm-pages.ts';
 
 const READ_LOG_BYTES = 1 << 16;
 const QUOTED_LOG_CHARACTERS = 3000;
@@ -60,8 +61,10 @@ export interface Run extends Measured {
   readonly committed: number;
 }
 
-/** Runs one side of a case, or its floor, until it has been timed. `total` events at most can come out. */
-export async function run(stage: Stage, setting: Setting, total: number, isFloor = false): Promise<Run> {
+/** Runs one side of a case, from which `total` events at most can come, or without that its floor, until it is timed. */
+export async function run(stage: Stage, setting: Setting, pages: WarmPages, total?: number): Promise<Run> {
+  const isFloor = total === undefined;
+  pages.refill();
   const processes = new Processes(setting.work);
   const ending = new AbortController();
   try {
@@ -70,6 +73,7 @@ export async function run(stage: Stage, setting: Setting, total: number, isFloor
     const pids = isFloor
       ? [processes.start('floor', floorCommand(stage, metricsPort))]
       : await startFlow(processes, stage, setting, metricsPort);
+    pages.feed(pids, ending.signal);
     const failed = (stage.peer?.(ending.signal) ?? Promise.resolve()).then(() => new Promise<never>(() => {}));
     const gauges = {
       events: () => countAt(`http://${LOOPBACK}:${metricsPort}/metrics`, 'EventDrainSuccessCount'),
@@ -79,7 +83,7 @@ export async function run(stage: Stage, setting: Setting, total: number, isFloor
       socket.destroy();
       await gauges.events();
       release();
-      return timeSteadily(isFloor ? 'floor' : setting.side, total, ending.signal, gauges);
+      return timeSteadily(isFloor ? 'floor' : setting.side, total ?? Number.POSITIVE_INFINITY, ending.signal, gauges);
     });
     const measured = await Promise.race([timed, failed]);
     return { ...measured, peakBytes: pids.reduce((sum, pid) => sum + peakBytesOf(pid), 0) };

@@ -1,4 +1,5 @@
 // Does only the part of a case that no agent on Node can avoid. Arguments: METRICS-PORT KIND ARGUMENT...
+import { spawn } from 'node:child_process';
 import { createSocket } from 'node:dgram';
 import { readFileSync } from 'node:fs';
 import { open } from 'node:fs/promises';
@@ -6,8 +7,26 @@ import { createServer } from 'node:http';
 
 const LOOPBACK = '127.0.0.1';
 const BLOCKS_AT_ONCE = 3;
+/** As by a file sink. */
+const [WRITE_BYTES, SYNC_BYTES] = [1 << 20, 16 << 20];
 const [metricsPort, kind, ...args] = process.argv.slice(2);
 let events = 0;
+
+/** Writes a stream to a file in large pieces, without looking at it. */
+async function store(stream, eventBytes) {
+  const to = await open('copy', 'w');
+  let [chunks, bytes, unsyncedBytes] = [[], 0, 0];
+  for await (const chunk of stream) {
+    chunks.push(chunk);
+    bytes += chunk.length;
+    if (bytes < WRITE_BYTES) continue;
+    await to.writev(chunks);
+    events += bytes / eventBytes;
+    unsyncedBytes = (unsyncedBytes + bytes) % SYNC_BYTES;
+    if (unsyncedBytes < bytes) await to.datasync();
+    [chunks, bytes] = [[], 0];
+  }
+}
 
 const FLOORS = {
   udp: (port) =>
@@ -23,16 +42,19 @@ const FLOORS = {
       });
     }).listen(Number(port), LOOPBACK),
 
-  /** Every 16 MiB or so is synced, as by a file sink. */
-  async copy(file, lines) {
-    const [from, to] = [await open(file), await open('copy', 'w')];
+  /** With a `pattern`, each line is searched for it. */
+  async copy(file, lines, pattern) {
+    const [from, to, regex] = [await open(file), await open('copy', 'w'), pattern && new RegExp(pattern)];
     const piece = Buffer.alloc((await from.stat()).size);
     for (let round = 1; ; round++, events += Number(lines)) {
       await from.read(piece, 0, piece.length, 0);
+      if (regex) for (const line of piece.toString('latin1').split('\n')) regex.exec(line);
       await to.write(piece);
-      if (round % Math.ceil((16 << 20) / piece.length) === 0) await to.datasync();
+      if (round % Math.ceil(SYNC_BYTES / piece.length) === 0) await to.datasync();
     }
   },
+
+  pipe: (file, lineBytes) => store(spawn('cat', [file], { stdio: ['ignore', 'pipe', 'ignore'] }).stdout, lineBytes),
 
   async codec(name, file, lines) {
     const compress = (await import('../../../dist/formats/compression/compressors.js'))[name];
