@@ -1,3 +1,5 @@
+import { addTo } from './maps.ts';
+
 /** The size of a large read. */
 export const BLOCK_BYTES = 2 << 20;
 /** Leaves room for the offsets of a large read. */
@@ -27,7 +29,7 @@ class Pool {
   give(buffer: Buffer): void {
     if (buffer.length > this.roomBytes) return;
     this.roomBytes -= buffer.length;
-    if (!this.#spare.get(buffer.length)?.push(buffer)) this.#spare.set(buffer.length, [buffer]);
+    addTo(this.#spare, buffer.length, buffer);
   }
 }
 

@@ -1,4 +1,5 @@
 import type { Batch } from '../core/batch.ts';
+import { addTo } from '../core/maps.ts';
 import { byHeaders } from './headers.ts';
 
 /** The verdict on an event that no file can hold. */
@@ -30,7 +31,7 @@ export function groupEvents(
   verdicts.forEach((verdict, row) => {
     const groups = typeof verdict === 'string' ? fit : unfit;
     const key = typeof verdict === 'string' ? verdict : verdict.reason;
-    if (!groups.get(key)?.push(row)) groups.set(key, [row]);
+    addTo(groups, key, row);
   });
   const select = (rows: number[]): Batch => (verdicts.length === 1 ? batch : batch.select(rows));
   for (const [reason, rows] of unfit) reject(select(rows), reason);

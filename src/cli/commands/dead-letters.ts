@@ -1,6 +1,7 @@
 import { Argument, Command } from 'commander';
 import { FatalError, messageOf } from '../../core/errors.ts';
 import { eventsOf } from '../../core/event.ts';
+import { addTo } from '../../core/maps.ts';
 import { DeadLetterFiles, type Letter, type LetterPart, ownerOf } from '../../engine/dead-letter-files.ts';
 import { eventsIn } from '../../engine/junction.ts';
 import { type AgentOptions, findStateDirectory, withAgentOptions } from '../agent-options.ts';
@@ -56,7 +57,7 @@ const placeOf = ({ label }: LetterPart): string => ownerOf(label).join(' ');
 function list({ id, stage }: Letter, parts: LetterPart[], { json }: Options): string[] {
   const reasons = new Map<string, LetterPart[]>();
   for (const part of parts) {
-    if (!reasons.get(part.label.reason)?.push(part)) reasons.set(part.label.reason, [part]);
+    addTo(reasons, part.label.reason, part);
   }
   return [...reasons].map(([reason, alike]) => {
     const row = { id, events: eventsIn(alike), from: placeOf(alike[0]!), reason, replaying: stage === 'replay' };

@@ -1,4 +1,5 @@
 import { allFinished, forEachConcurrently } from '../../core/async.ts';
+import { addTo } from '../../core/maps.ts';
 import { isRemote, RemoteError } from '../hadoop/rpc-wire.ts';
 import type { Cluster } from './cluster.ts';
 import { cellBlock, multiFailures, multiRequest, type Share } from './multi.ts';
@@ -66,12 +67,12 @@ export class Delivery {
     const byRegion = new Map<Region, number[]>();
     for (let row = 0; row < puts.count; row++) {
       const region = this.#isDone[row] ? undefined : regions.find(puts.bytes, puts.keyStartOf(row), puts.keyEndOf(row));
-      if (region && !byRegion.get(region)?.push(row)) byRegion.set(region, [row]);
+      if (region) addTo(byRegion, region, row);
     }
     const byServer = new Map<string, Share[]>();
     for (const [region, rows] of byRegion) {
       const server = `${region.server.host}:${region.server.port}`;
-      if (!byServer.get(server)?.push({ region, rows })) byServer.set(server, [{ region, rows }]);
+      addTo(byServer, server, { region, rows });
     }
     return [...byServer.values()];
   }

@@ -1,6 +1,7 @@
 import { metadataV4 } from '@platformatic/kafka';
 import type { Clock } from '../../core/clock.ts';
 import { codedError, StoppedError } from '../../core/errors.ts';
+import { addTo } from '../../core/maps.ts';
 import { type Address, formatAddress } from '../net/address.ts';
 import { Broker, type BrokerOptions } from './broker.ts';
 import { evenIfPartial, refusal } from './errors.ts';
@@ -31,7 +32,7 @@ export const nameOf = ({ topic, partition }: Partition): string => `${topic}-${p
 /** Requests list partitions topic by topic. */
 export function byTopic<P extends Partition>(partitions: Iterable<P>): [topic: string, partitions: P[]][] {
   const topics = new Map<string, P[]>();
-  for (const each of partitions) if (!topics.get(each.topic)?.push(each)) topics.set(each.topic, [each]);
+  for (const each of partitions) addTo(topics, each.topic, each);
   return [...topics];
 }
 

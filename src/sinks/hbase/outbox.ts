@@ -1,5 +1,6 @@
 import { mayGoUnheard } from '../../core/async.ts';
 import type { Batch } from '../../core/batch.ts';
+import { addTo } from '../../core/maps.ts';
 import type { Reject } from '../../engine/component.ts';
 import type { Puts } from '../../protocols/hbase/puts.ts';
 import type { HBaseTable } from '../../protocols/hbase/table.ts';
@@ -24,7 +25,7 @@ class Refusals {
   add(batch: Batch, row: number, reason: string): void {
     const byReason = this.#rows.get(batch) ?? new Map<string, number[]>();
     this.#rows.set(batch, byReason);
-    if (!byReason.get(reason)?.push(row)) byReason.set(reason, [row]);
+    addTo(byReason, reason, row);
     this.count++;
   }
 

@@ -1,4 +1,5 @@
 /** The tables as the server has them now. */
+import { addTo } from '../../core/maps.ts';
 import type { Connection } from '../../db/connection.ts';
 import {
   type Catalog,
@@ -55,7 +56,7 @@ export async function readCatalog(server: Server, connection: Connection, only?:
     const groups = new Map<string, string[][]>();
     for (const [database, name, ...row] of await textRows(connection, sql, values)) {
       const id = idOf(server, database!, name);
-      if (!groups.get(id)?.push(row)) groups.set(id, [row]);
+      addTo(groups, id, row);
     }
     return groups;
   };

@@ -1,5 +1,7 @@
 /** Which rows have been read: each by its value, and by a hash that tells it from other rows of that value. */
+
 import type { Batch } from '../../core/batch.ts';
+import { addTo } from '../../core/maps.ts';
 
 export interface PrintedBatch {
   readonly batch: Batch;
@@ -32,7 +34,7 @@ export function unreadRows({ batch, prints }: PrintedBatch, readings: readonly R
   for (const reading of readings) {
     const [shift, known] = [Number(BigInt(reading.base) - base), toWords(reading.prints)];
     toWords(reading.marks).forEach((mark, row) => {
-      if (!read.get(shift + mark)?.push(known[row]!)) read.set(shift + mark, [known[row]!]);
+      addTo(read, shift + mark, known[row]!);
     });
   }
   const unread: number[] = [];
