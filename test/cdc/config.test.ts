@@ -46,6 +46,15 @@ test('a pattern matches a whole name, in any case, and its dot is a dot', async 
   expect([...wanted, ...others].filter(has)).toEqual(wanted);
 });
 
+test('a column that its table lacks is one warning, unless the pattern is for many tables', async () => {
+  const warnings = [];
+  const { plan } = await loadSource({ excludeColumns: 'shop.User.pasword shop.user.pin *.*.secret' });
+  const filter = new CaptureFilter(plan.sources[0].settings, { warn: (text) => warnings.push(text) });
+  const table = { database: 'shop', name: 'user', columns: [{ name: 'Password' }, { name: 'PIN' }], key: [] };
+  expect([filter.narrow(table).kept, filter.narrow(table).kept]).toEqual([[0], [0]]);
+  expect(warnings).toEqual(['excludeColumns: shop.user has no column pasword; it has password, pin']);
+});
+
 test('a set of GTIDs is read as servers print it', () => {
   expect(`${new GtidSet(`${UUID.toUpperCase()}:1-3:4:9:tag:7,\n${UUID}:10`)}`).toBe(`${UUID}:1-4:9-10,${UUID}:tag:7`);
   expect(`${new GtidSet('0-1-5, 2-1-18446744073709551615')}`).toBe('0-1-5,2-1-18446744073709551615');

@@ -27,7 +27,7 @@ export async function openMysqlCapture(settings: MysqlCaptureSettings, context: 
   const address = parseJdbcUrl(settings.url, settings);
   const isUnfiltered = !settings.tables && !settings['tables.regex'];
   const tables = isUnfiltered && address.database ? [`${address.database.toLowerCase()}.*`] : settings.tables;
-  const server = new Server(address, new CaptureFilter({ ...settings, tables }));
+  const server = new Server(address, new CaptureFilter({ ...settings, tables }, context.log));
   const capture = new MysqlCapture(server, await ChangeStream.open<Mark>(settings, context), settings, context);
   try {
     await server.ask(async (connection) => {

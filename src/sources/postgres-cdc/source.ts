@@ -30,7 +30,7 @@ const [SLOT_ATTEMPTS, SLOT_PAUSE_MS] = [20, 50];
 const NOTHING_READ: SnapshotState = { done: [], isRepeat: false };
 
 export async function openPostgresCapture(settings: PostgresCaptureSettings, context: SourceContext): Promise<Source> {
-  const server = new Server(parseJdbcUrl(settings.url, settings), new CaptureFilter(settings));
+  const server = new Server(parseJdbcUrl(settings.url, settings), new CaptureFilter(settings, context.log));
   const capture = new PostgresCapture(server, await ChangeStream.open<Mark>(settings, context), settings, context);
   try {
     await capture.prepare();

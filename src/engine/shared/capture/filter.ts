@@ -1,5 +1,6 @@
 import type { CaptureSettings } from '../../../config/shared/capture.ts';
 import { type CapturedTable, qualifiedName, type TableName } from '../../../core/changes.ts';
+import type { Log } from '../../../core/log.ts';
 import { compileJavaRegex } from '../../../formats/java/regex.ts';
 
 type TableChoice = 'tables' | 'excludeTables' | 'tables.regex' | 'excludeTables.regex';
@@ -33,7 +34,12 @@ const fitsAny = (patterns: readonly string[] | undefined, text: string): boolean
 
 /** Which tables and columns a source captures. It is asked once for each table, not for each row. */
 export class CaptureFilter {
-  constructor(private readonly settings: FilterSettings) {}
+  readonly #reported = new Set<string>();
+
+  constructor(
+    private readonly settings: FilterSettings,
+    private readonly log?: Log,
+  ) {}
 
   static of({ tables, excludeTables, regex, excludeRegex }: FilterNote): CaptureFilter {
     return new CaptureFilter({
@@ -64,18 +70,27 @@ export class CaptureFilter {
   /** The table with the columns that are captured, and their places in the whole. Without all its key, it has none. */
   narrow(whole: CapturedTable): { table: CapturedTable; kept: number[] } {
     const name = qualifiedName(whole).toLowerCase();
-    const namesOf = (patterns: readonly string[] = []): string[] =>
-      patterns.flatMap((pattern) => {
-        const dot = pattern.lastIndexOf('.');
-        return fits(pattern.slice(0, dot), name) ? pattern.slice(dot + 1) : [];
-      });
-    const [wanted, unwanted] = [namesOf(this.settings.columns), namesOf(this.settings.excludeColumns)];
-    const kept = whole.columns.flatMap((column, index) => {
-      const lowered = column.name.toLowerCase();
-      return (wanted.length === 0 || fitsAny(wanted, lowered)) && !fitsAny(unwanted, lowered) ? index : [];
-    });
+    const names = whole.columns.map((column) => column.name.toLowerCase());
+    const wanted = this.#columnPatterns('columns', name, names);
+    const unwanted = this.#columnPatterns('excludeColumns', name, names);
+    const kept = names.flatMap((column, index) =>
+      (wanted.length === 0 || fitsAny(wanted, column)) && !fitsAny(unwanted, column) ? index : [],
+    );
     const key = whole.key.map((index) => kept.indexOf(index));
     const columns = kept.map((index) => whole.columns[index]!);
     return { table: { ...whole, columns, key: key.includes(-1) ? [] : key }, kept };
+  }
+
+  /** One that names this very table and none of its columns may be misspelt, and let a secret through. */
+  #columnPatterns(property: 'columns' | 'excludeColumns', table: string, columns: readonly string[]): string[] {
+    return (this.settings[property] ?? []).flatMap((pattern) => {
+      const dot = pattern.lastIndexOf('.');
+      const [tablePart, columnPart] = [pattern.slice(0, dot), pattern.slice(dot + 1)];
+      if (tablePart === table && !this.#reported.has(pattern) && !columns.some((name) => fits(columnPart, name))) {
+        this.#reported.add(pattern);
+        this.log?.warn(`${property}: ${table} has no column ${columnPart}; it has ${columns.join(', ')}`);
+      }
+      return fits(tablePart, table) ? columnPart : [];
+    });
   }
 }
