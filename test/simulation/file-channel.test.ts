@@ -46,6 +46,8 @@ describe('a full disk', () => {
       rig.volume.room = room;
       await expect(rig.world.finish((await rig.put(5)).committed)).rejects.toThrow('ENOSPC');
     }
+    await rig.world.finish(rig.channel.close());
+    expect(JSON.stringify(rig.logged)).toContain('10 event(s) could not be stored before the stop');
   });
 
   test('does not keep the channel from starting and draining', async () => {

@@ -40,6 +40,8 @@ export class QueueWriter {
   #started = 0;
   /** Nothing may be stored behind a group that was given up, or a stream would be out of order. */
   #refusal: { error: unknown } | undefined;
+  /** Of those that no source can read again. */
+  #givenUpEvents = 0;
   /** Set while writes fail. */
   isFailing = false;
 
@@ -53,7 +55,7 @@ export class QueueWriter {
 
   /** Resolves once the batch is durable. While the disk fails it waits, and keeps trying. */
   append(batch: Batch, tag: Json): Promise<void> {
-    if (this.#refusal) return Promise.reject(this.#refusal.error);
+    if (this.#refusal) return Promise.reject(this.#giveUp(batch));
     const done = deferred();
     batch.block?.hold();
     this.#pending.push({ batch, tag, done });
@@ -68,6 +70,10 @@ export class QueueWriter {
   async close(): Promise<void> {
     await this.#writing;
     await this.#closeSegment();
+    if (this.#givenUpEvents === 0) return;
+    this.platform.log.error(
+      `${this.#givenUpEvents} event(s) could not be stored before the stop; unless their senders repeat them, they are lost`,
+    );
   }
 
   async #writePending(): Promise<void> {
@@ -83,11 +89,17 @@ export class QueueWriter {
         );
       for (const { batch, done } of group) {
         batch.block?.release();
-        if (this.#refusal) done.reject(this.#refusal.error);
+        if (this.#refusal) done.reject(this.#giveUp(batch));
         else done.resolve();
       }
     }
     this.#writing = undefined;
+  }
+
+  /** Returns the reason. */
+  #giveUp({ origin, count }: Batch): unknown {
+    if (!origin) this.#givenUpEvents += count;
+    return this.#refusal!.error;
   }
 
   async #writeGroup(group: readonly Append[]): Promise<void> {
