@@ -54,7 +54,8 @@ const FLOORS = {
     }
   },
 
-  pipe: (file, lineBytes) => store(spawn('cat', [file], { stdio: ['ignore', 'pipe', 'ignore'] }).stdout, lineBytes),
+  pipe: (file, lineBytes) =>
+    store(spawn('cat', Array(100).fill(file), { stdio: ['ignore', 'pipe', 'ignore'] }).stdout, lineBytes),
 
   async codec(name, file, lines) {
     const compress = (await import('../../../dist/formats/compression/compressors.js'))[name];
