@@ -1,7 +1,7 @@
 import { messageOf } from '../../core/errors.ts';
 import type { Table } from '../../protocols/metastore/calls.ts';
 import { fullName, Metastore, type TableName } from '../../storage/hive/metastore.ts';
-import { checkValueCount, partitionName, valuesInPath } from '../../storage/hive/partition-name.ts';
+import { checkValueCount, faultOfValues, partitionName, valuesInPath } from '../../storage/hive/partition-name.ts';
 import type { MetastoreAccess } from '../../storage/hive/site.ts';
 import { isTransactional } from '../../storage/hive/table-definition.ts';
 import { splitLocation } from '../../storage/open-file-system.ts';
@@ -29,6 +29,8 @@ export async function openRegistrar(
     async register(location, given) {
       const table = await metastore.table(name);
       const values = valuesFor(table, location, given);
+      const fault = faultOfValues(table, values);
+      if (fault) return access.log.error(`Hive does not see ${location}: ${fault}`);
       const { storage } = await metastore.ensurePartition(table, values, location);
       const partition = `the partition ${partitionName(table, values)} of ${fullName(name)}`;
       const [theirs, ours] = [storage.location, location].map((folder) => splitLocation(folder).path);

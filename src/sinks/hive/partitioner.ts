@@ -3,14 +3,11 @@ import type { Batch } from '../../core/batch.ts';
 import type { Reject } from '../../engine/component.ts';
 import type { PathTemplate } from '../../formats/path-template.ts';
 import type { RecordParser } from '../../formats/table/records.ts';
-import { parseHiveType } from '../../formats/table/schema.ts';
-import { Vector } from '../../formats/table/vector.ts';
 import type { Table } from '../../protocols/metastore/calls.ts';
 import { layoutOf } from '../../storage/hive/layout.ts';
 import {
   checkValueCount,
-  DEFAULT_PARTITION,
-  isTooLong,
+  faultOfValues,
   partitionName,
   partitionTemplate,
   valuesIn,
@@ -72,19 +69,4 @@ export class Partitioner {
     this.#known.set(expansion, known);
     return known;
   }
-}
-
-/** Why no partition can have these values, if so. */
-function faultOfValues(table: Table, values: readonly string[]): string | undefined {
-  if (isTooLong(partitionName(table, values))) return "the partition's name would be too long for Hive";
-  const key = table.partitionKeys.find(({ type }, index) => isMisread(values[index]!, type));
-  return key && `the value of the partition key ${key.name} does not fit its type, ${key.type}`;
-}
-
-/** The metastore takes any text for a key of any type. Hive's dates need no zeros in front, and may have a time. */
-function isMisread(value: string, type: string): boolean {
-  if (value === DEFAULT_PARTITION || !/^(date|(tiny|small|big)?int)$/.test(type)) return false;
-  const text = type === 'date' ? value.replace(/[ T].*/, '').replace(/-(?=\d\b)/g, '-0') : value;
-  const bytes = Buffer.from(text);
-  return !new Vector({ name: '', type: parseHiveType(type) }).add(bytes, 0, bytes.length);
 }

@@ -1,9 +1,11 @@
 /** A partition's name is its folder below the table's: `day=2024-03-09/host=a%2Fb`. */
 import { type PathOptions, PathTemplate } from '../../formats/path-template.ts';
+import { parseHiveType } from '../../formats/table/schema.ts';
+import { Vector } from '../../formats/table/vector.ts';
 import type { Table } from '../../protocols/metastore/calls.ts';
 import { fullName } from './metastore.ts';
 
-export const DEFAULT_PARTITION = '__HIVE_DEFAULT_PARTITION__';
+const DEFAULT_PARTITION = '__HIVE_DEFAULT_PARTITION__';
 const ESCAPED = /[^ -~\x80-\uffff]|["#%'*/:=?\\{[\]^]/g;
 /** A template refuses a header that would add a control character, so no value holds this. */
 const BETWEEN_VALUES = '\0';
@@ -24,7 +26,22 @@ export function partitionName({ partitionKeys }: Table, values: readonly string[
   return partitionKeys.map(({ name }, index) => `${escaped(name)}=${escaped(values[index]!)}`).join('/');
 }
 
-export function isTooLong(name: string): boolean {
+/** Why no partition can have these values, if so. */
+export function faultOfValues(table: Table, values: readonly string[]): string | undefined {
+  if (isTooLong(partitionName(table, values))) return "the partition's name would be too long for Hive";
+  const key = table.partitionKeys.find(({ type }, index) => isMisread(values[index]!, type));
+  return key && `the value of the partition key ${key.name} does not fit its type, ${key.type}`;
+}
+
+/** The metastore takes any text for a key of any type. Hive's dates need no zeros in front, and may have a time. */
+function isMisread(value: string, type: string): boolean {
+  if (value === DEFAULT_PARTITION || !/^(date|(tiny|small|big)?int)$/.test(type)) return false;
+  const text = type === 'date' ? value.replace(/[ T].*/, '').replace(/-(?=\d\b)/g, '-0') : value;
+  const bytes = Buffer.from(text);
+  return !new Vector({ name: '', type: parseHiveType(type) }).add(bytes, 0, bytes.length);
+}
+
+function isTooLong(name: string): boolean {
   return name.length > MOST_NAME_CHARS || name.split('/').some((part) => Buffer.byteLength(part) > MOST_FOLDER_BYTES);
 }
 

@@ -444,6 +444,16 @@ describe('the hdfs sink with hive.table', () => {
     expect(await rowsOf(table)).toEqual(['at 10\t2024-03-09\t10', 'at 11\t2024-03-09\t11']);
   });
 
+  test('does not register a folder whose value Hive would read as another', async () => {
+    const table = await createTable('(s string) partitioned by (p tinyint)', 'external');
+    const flow = await deliver(
+      hdfsSink(`file://${scratchDirectory()}/p=%{p}`, { 'hive.table': table }),
+      ['44', '300'].map((p) => ({ headers: { p }, body: `in ${p}` })),
+    );
+    expect(await rowsOf(table)).toEqual(['in 44\t44']);
+    expect(flow.complaints()).toEqual([expect.stringMatching(/Hive does not see .*p=300: .* does not fit its type/)]);
+  });
+
   test.for(['Parquet', 'ORC'])('fills partitions in HDFS with %s', async (fileType) => {
     const table = await createTable(`(id int, s string) partitioned by (p string) stored as ${fileType}`, 'external');
     const records = { 'records.format': 'delimited', 'records.schema': 'id int, s string' };
