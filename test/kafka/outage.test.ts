@@ -2,11 +2,9 @@ import { once } from 'node:events';
 import { createServer } from 'node:net';
 import { expect, onTestFinished, test, vi } from 'vitest';
 import { codedError } from '../../src/core/errors.ts';
-import { eventsOf } from '../../src/core/event.ts';
 import { KafkaWriter } from '../../src/engine/shared/kafka/writer.ts';
 import { Cluster } from '../../src/protocols/kafka/cluster.ts';
 import { startAgent } from '../support/agents.ts';
-import { hasty } from '../support/clocks.ts';
 import { runAgent } from '../support/in-process.ts';
 import { configText, probeSource } from '../support/probes.ts';
 import { freePort, scratchDirectory } from '../support/scratch.ts';
@@ -42,33 +40,6 @@ test('nor does a broker that never answers hold up a stop', async () => {
   const agent = startAgent(scratchDirectory(), config);
   await Promise.all([agent.printed(/started a1/), connected]);
   expect(await agent.stop()).toBe(0);
-});
-
-test('a channel saves what no broker has confirmed at a stop, and writes it first after the next start', async () => {
-  onTestFinished(() => void vi.restoreAllMocks());
-  const [directory, source, written] = [scratchDirectory(), probeSource(), []];
-  const config = configText({
-    sources: { r1: { type: 'probe', channels: 'c1' } },
-    channels: { c1: { type: 'kafka', 'kafka.bootstrap.servers': `127.0.0.1:${await freePort()}` } },
-    sinks: {},
-  });
-  const options = { components: [source.component], host: { clock: hasty(5000, 50) } };
-  const first = await runAgent(directory, config, options);
-  await source.send('a', 'b');
-  await first.stop();
-  await (await runAgent(directory, config, options)).stop();
-
-  vi.spyOn(KafkaWriter.prototype, 'lookUp').mockResolvedValue();
-  vi.spyOn(KafkaWriter.prototype, 'write').mockImplementation(async (_, batch) => {
-    written.push(...eventsOf(batch).map(({ body }) => `${body}`));
-    return [];
-  });
-  for (const body of ['c', 'd']) {
-    const { stop } = await runAgent(directory, config, options);
-    await (await source.send(body)).accepted;
-    await stop();
-  }
-  expect(written).toEqual(['a', 'b', 'c', 'd']);
 });
 
 test.each([

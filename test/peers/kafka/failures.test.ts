@@ -1,8 +1,9 @@
 import { beforeAll, describe, expect, test } from 'vitest';
 import { startAgent } from '../../support/agents.ts';
+import { hasty } from '../../support/clocks.ts';
 import { startHdfs } from '../../support/hdfs-cluster.ts';
 import { startJavaClients, startKafka } from '../../support/kafka.ts';
-import { scratchDirectory } from '../../support/scratch.ts';
+import { freePort, scratchDirectory } from '../../support/scratch.ts';
 import { componentsOn, eventually, expectSame, flowConfig, MEMORY, numbered, PROBE, runFlow } from './rig.ts';
 
 let kafka;
@@ -124,6 +125,24 @@ describe('into HDFS', () => {
     );
     expectSame([...new Set(found.filter((line) => line.startsWith('later')))], later.sort());
   });
+});
+
+test('a channel saves what no broker has confirmed at a stop, and writes it first after the next start', async () => {
+  await java.create('saved', 1);
+  const directory = scratchDirectory();
+  const unreachable = channel('saved', { 'kafka.bootstrap.servers': `127.0.0.1:${await freePort()}` });
+  for (const body of ['a', 'b']) {
+    const flow = await runFlow(PROBE, unreachable, undefined, { directory, host: { clock: hasty(5000, 50) } });
+    await flow.send(body);
+    await flow.stop();
+  }
+  for (const body of ['c', 'd']) {
+    const flow = await runFlow(PROBE, channel('saved'), undefined, { directory });
+    await (await flow.send(body)).accepted;
+    await flow.stop();
+  }
+  const reader = await runFlow(undefined, channel('saved'), PROBE);
+  await eventually(reader.bodies).toEqual(['a', 'b', 'c', 'd']);
 });
 
 test('a leader that is killed under load costs no event, repeats none and keeps their order', async () => {
