@@ -1,6 +1,7 @@
 import { type Deferred, deferred } from '../core/async.ts';
 import type { Batch } from '../core/batch.ts';
-import { batchOf, copyOf, type EventInput } from '../core/event.ts';
+import { Block } from '../core/blocks.ts';
+import { batchOf, copyOf, type EventOrText } from '../core/event.ts';
 
 export interface Event {
   /** Text is sent as UTF-8. */
@@ -15,7 +16,7 @@ const MOST_SHARED_BYTES = 32 << 10;
 export class Appender {
   readonly #unanswered = new Set<Promise<void>>();
   /** The single events of this turn of the event loop. */
-  #gathered: { readonly events: EventInput[]; readonly answered: Deferred<void> } | undefined;
+  #gathered: { readonly events: EventOrText[]; readonly answered: Deferred<void> } | undefined;
   #isClosed = false;
 
   constructor(
@@ -41,7 +42,7 @@ export class Appender {
   async appendBatch(events: Iterable<Event | string>): Promise<void> {
     this.#checkOpen();
     if (typeof events === 'string') throw new TypeError('expected a list of events, not one string');
-    const batch = batchOf([...events].map(inputOf));
+    const batch = batchOf(inputsOf(events), Block.fitting);
     this.#sendGathered();
     return this.#send(batch);
   }
@@ -61,20 +62,29 @@ export class Appender {
     if (!this.#gathered) return;
     const { events, answered } = this.#gathered;
     this.#gathered = undefined;
-    this.#send(batchOf(events)).then(answered.resolve, answered.reject);
+    this.#send(batchOf(events, Block.fitting)).then(answered.resolve, answered.reject);
   }
 
   #send(batch: Batch): Promise<void> {
     const answered = this.deliver(batch);
     const forget = (): boolean => this.#unanswered.delete(answered);
     this.#unanswered.add(answered);
-    answered.then(forget, forget);
+    // After a failure a socket may still be reading the block, so it is left to the collector.
+    void answered.then(() => batch.block?.release()).then(forget, forget);
     return answered;
   }
 }
 
-function inputOf(event: Event | string): EventInput {
-  if (typeof event === 'string') return { body: event };
+function inputsOf(events: Iterable<Event | string>): EventOrText[] {
+  // A generator may use its buffer and its headers again for the next event.
+  if (!Array.isArray(events)) return Array.from(events, (event) => copyOf(inputOf(event)));
+  const inputs = new Array<EventOrText>(events.length);
+  for (let row = 0; row < events.length; row++) inputs[row] = inputOf(events[row]);
+  return inputs;
+}
+
+function inputOf(event: Event | string): EventOrText {
+  if (typeof event === 'string') return event;
   const { body, headers = {} } = event;
   for (const [name, value] of Object.entries(headers)) {
     if (typeof value !== 'string') throw new TypeError(`the header ${name} is a ${typeof value}, not a string`);
@@ -84,6 +94,8 @@ function inputOf(event: Event | string): EventInput {
   throw new TypeError('an event is a string, or has a body that is a string or a Uint8Array');
 }
 
-function sizeOf({ body, headers = {} }: EventInput): number {
+function sizeOf(input: EventOrText): number {
+  if (typeof input === 'string') return input.length;
+  const { body, headers = {} } = input;
   return Object.entries(headers).reduce((size, [name, value]) => size + name.length + value.length, body.length);
 }

@@ -1,5 +1,7 @@
 import { Batch, type Header } from './batch.ts';
+import { type Block, columnIn } from './blocks.ts';
 import { LF } from './bytes.ts';
+import { keepShapeOf } from './shapes.ts';
 
 /** These keep a joined text small enough to die young. */
 const MOST_JOINED = 64;
@@ -9,16 +11,21 @@ const LONGEST_JOINED = 2048;
 export class BatchBuilder {
   #bytes: Buffer;
   #filled = 0;
-  #starts: number[] = [];
-  #ends: number[] = [];
+  #count = 0;
+  /** Each body begins after the LF of the one before. */
+  readonly #ends: number[];
+  readonly #block: Block | undefined;
   readonly #columns = new Map<string, (string | undefined)[]>();
 
-  constructor(expectedBytes = 256) {
-    this.#bytes = Buffer.allocUnsafe(expectedBytes);
+  /** `room` is the size to expect, or a block to fill, which becomes the batch's. Either may be outgrown. */
+  constructor(room: number | Block = 256, expectedCount = 0) {
+    this.#block = typeof room === 'number' ? undefined : room;
+    this.#bytes = typeof room === 'number' ? Buffer.allocUnsafe(room) : room.bytes;
+    this.#ends = new Array(expectedCount);
   }
 
   get count(): number {
-    return this.#starts.length;
+    return this.#count;
   }
 
   get byteLength(): number {
@@ -43,17 +50,16 @@ export class BatchBuilder {
 
   /** Adds many bodies. Texts are mostly ASCII, and then one call writes them all. */
   addBodies(bodies: readonly (string | Uint8Array)[]): void {
-    const isJoinable = bodies.every((body) => typeof body === 'string' && body.length <= LONGEST_JOINED);
     for (let from = 0; from < bodies.length; from += MOST_JOINED) {
       const some = bodies.slice(from, from + MOST_JOINED);
-      const text = isJoinable ? some.join('\n') : undefined;
+      const text = isJoinable(some) ? some.join('\n') : undefined;
       if (text === undefined || Buffer.byteLength(text) !== text.length) {
         for (const body of some) this.addBody(body);
         continue;
       }
       this.#reserve(text.length);
       this.#bytes.write(text, this.#filled, 'latin1');
-      for (const body of some) this.#endBody(body.length);
+      for (let index = 0; index < some.length; index++) this.#endBody(some[index]!.length);
     }
   }
 
@@ -67,9 +73,8 @@ export class BatchBuilder {
   }
 
   #endBody(length: number): void {
-    this.#starts.push(this.#filled);
     this.#filled += length;
-    this.#ends.push(this.#filled);
+    this.#ends[this.#count++] = this.#filled;
     this.#bytes[this.#filled++] = LF;
   }
 
@@ -90,14 +95,25 @@ export class BatchBuilder {
       column.length = this.count;
       headers.set(name, soleValue(column) ?? column);
     }
-    return new Batch({
-      bytes: this.#bytes.subarray(0, this.#filled),
-      starts: new Uint32Array(this.#starts),
-      ends: new Uint32Array(this.#ends),
-      isLines: true,
-      headers,
-    });
+    const block = this.#block;
+    const starts = columnIn(block, this.#count);
+    const ends = columnIn(block, this.#count);
+    for (let row = 0, start = 0; row < ends.length; start = ends[row++]! + 1) {
+      starts[row] = start;
+      ends[row] = this.#ends[row]!;
+    }
+    return new Batch({ bytes: this.#bytes.subarray(0, this.#filled), starts, ends, isLines: true, headers, block });
   }
+}
+
+keepShapeOf(new BatchBuilder(0));
+
+function isJoinable(bodies: readonly (string | Uint8Array)[]): boolean {
+  for (let index = 0; index < bodies.length; index++) {
+    const body = bodies[index]!;
+    if (typeof body !== 'string' || body.length > LONGEST_JOINED) return false;
+  }
+  return true;
 }
 
 function soleValue(column: readonly (string | undefined)[]): string | undefined {

@@ -9,10 +9,11 @@ const MOST_SPARE_BLOCKS = 16;
 /** Less is not worth a large block. */
 const LEAST_POOLED_BYTES = 256 << 10;
 
-/** Copies have buffers whose sizes are the powers of two between these. */
-const LEAST_COPY_BYTES = 1 << 10;
-const MOST_COPY_BYTES = LEAST_POOLED_BYTES;
-const MOST_SPARE_COPY_BYTES = 8 << 20;
+/** Small blocks have buffers whose sizes are the powers of two between these. */
+const LEAST_SMALL_BYTES = 1 << 10;
+const MOST_SMALL_BYTES = LEAST_POOLED_BYTES;
+/** A file sink lets go of 16 MiB at once, whose buffers may be half empty. */
+const MOST_SPARE_SMALL_BYTES = 32 << 20;
 
 /** Spare buffers by their size, up to so many bytes in all. */
 class Pool {
@@ -34,7 +35,9 @@ class Pool {
 }
 
 const large = new Pool(MOST_SPARE_BLOCKS * POOLED_BYTES);
-const copies = new Pool(MOST_SPARE_COPY_BYTES);
+const small = new Pool(MOST_SPARE_SMALL_BYTES);
+
+const isSmall = (size: number): boolean => size >= LEAST_SMALL_BYTES && size <= MOST_SMALL_BYTES;
 
 /**
  * A buffer that is used again once everybody has let go of it. The collector frees large buffers late, so at a
@@ -59,13 +62,21 @@ export class Block {
   }
 
   /**
-   * A block with the content of a small buffer, which can then die young. Buffers that live until a commit are freed
-   * only by full collections, and each of those also costs V8 much of its compiled code. Others are not copied.
+   * As `take`, for input that comes in many small parts, which are pooled too. Buffers that live until a commit are
+   * freed only by full collections, and each of those also costs V8 much of its compiled code.
    */
+  static fitting(size: number): Block {
+    if (!isSmall(size)) return Block.take(size);
+    const buffer = small.take(2 ** Math.ceil(Math.log2(size)));
+    return new Block(buffer.subarray(0, size), { pool: small, buffer });
+  }
+
+  /** A block with the content of a small buffer, which can then die young. Others are not copied. */
   static of(bytes: Buffer): Block {
-    if (bytes.length < LEAST_COPY_BYTES || bytes.length > MOST_COPY_BYTES) return new Block(bytes);
-    const buffer = copies.take(2 ** Math.ceil(Math.log2(bytes.length)));
-    return new Block(buffer.subarray(0, bytes.copy(buffer)), { pool: copies, buffer });
+    if (!isSmall(bytes.length)) return new Block(bytes);
+    const block = Block.fitting(bytes.length);
+    block.bytes.set(bytes);
+    return block;
   }
 
   /** A column with any content, which like the bytes is valid only while the block is held. */

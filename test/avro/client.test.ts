@@ -32,6 +32,29 @@ describe('millrace/client', () => {
     await expect(client.append('late')).rejects.toThrow('closed');
   });
 
+  test('a generator may use its buffer again for each event', async () => {
+    const { port, bodies } = await foreignReceiver();
+    const buffer = Buffer.alloc(20);
+    function* events() {
+      for (const line of numbered(10)) yield { body: buffer.subarray(0, buffer.write(line)) };
+    }
+    await clientOf(port).appendBatch(events());
+    expect(bodies).toEqual(numbered(10));
+  });
+
+  test('batches that wait keep their bytes while those that were answered give theirs up', async () => {
+    const { port, bodies } = await foreignReceiver();
+    const [client, lines] = [clientOf(port), numbered(6000)];
+    let earlier;
+    for (let from = 0; from < lines.length; from += 500) {
+      const sent = client.appendBatch(lines.slice(from, from + 500));
+      await earlier;
+      earlier = sent;
+    }
+    await earlier;
+    expect(bodies).toEqual(lines);
+  });
+
   test('an event over the limit fails alone', async () => {
     const { port, received } = await runCollector({ 'max-frame-size': 200_000 });
     const client = clientOf(port);

@@ -37,10 +37,11 @@ async function serve(connection: Connection, reception: Reception, settings: Tcp
   const own = await reception.headersOf(connection.remoteAddress);
   if (settings.portHeader) own.set(settings.portHeader, String(connection.localPort));
   const emit = async (messages: Messages | undefined, isFragment = false): Promise<void> => {
-    if (!messages?.starts.length) return;
+    if (!messages?.starts.length) return messages?.release();
     const batch = reception.decode(decoder, messages, connection.remoteAddress);
     const headers = new Map([...batch.headers, ...own]);
     await context.emit(batch.with({ headers: isFragment ? headers.set(STATUS_HEADER, 'Incomplete') : headers }));
+    batch.block?.release();
   };
   await connection.read({
     get heldBytes() {

@@ -30,6 +30,7 @@ export async function udpSource(
       for (let datagrams = await server.take(); datagrams.length > 0; datagrams = await server.take()) {
         const batch = await decode(datagrams);
         if (batch.count > 0) await context.emit(batch);
+        batch.block?.release();
       }
     },
     close: async () => server.close(),

@@ -1,10 +1,13 @@
 import { Batch } from '../../core/batch.ts';
 import { BatchBuilder } from '../../core/batch-builder.ts';
+import { Block } from '../../core/blocks.ts';
 import { LF } from '../../core/bytes.ts';
-import type { Messages } from './framer.ts';
+import { keepShapeOf } from '../../core/shapes.ts';
+import { Messages } from './framer.ts';
 
 /** Bodies that are parts of their messages, in order: the input is copied once, and each part moves up within it. */
 export class MovedBodies {
+  readonly #block: Block;
   readonly #bytes: Buffer;
   readonly #starts: Uint32Array;
   readonly #ends: Uint32Array;
@@ -13,10 +16,11 @@ export class MovedBodies {
 
   constructor({ bytes, starts }: Messages) {
     // The input begins one byte in for each line feed that may have to be added.
-    this.#bytes = Buffer.allocUnsafe(starts.length + bytes.length);
+    this.#block = Block.fitting(starts.length + bytes.length);
+    this.#bytes = this.#block.bytes;
     this.#bytes.set(bytes, starts.length);
-    this.#starts = new Uint32Array(starts.length);
-    this.#ends = new Uint32Array(starts.length);
+    this.#starts = this.#block.column(starts.length);
+    this.#ends = this.#block.column(starts.length);
   }
 
   append(start: number, end: number): void {
@@ -33,9 +37,11 @@ export class MovedBodies {
   }
 
   finish(): Batch {
-    return new Batch({ bytes: this.#bytes, starts: this.#starts, ends: this.#ends, isLines: true });
+    return new Batch({ bytes: this.#bytes, starts: this.#starts, ends: this.#ends, isLines: true, block: this.#block });
   }
 }
+
+keepShapeOf(new MovedBodies(new Messages(Buffer.alloc(0))));
 
 /** Bodies that a custom format may have put together in any way. */
 export class CopiedBodies {

@@ -29,10 +29,11 @@ export class SyslogDecoder {
     this.#parser = new SyslogParser(format.times, this.#isMultiport);
   }
 
+  /** Uses the messages up. The caller releases the batch's block. */
   decode(messages: Messages): Batch {
     const { bytes, starts, ends, cut } = messages;
     const bodies = this.format.custom ? new CopiedBodies(messages) : new MovedBodies(messages);
-    const columns = new HeaderColumns();
+    const columns = new HeaderColumns(starts.length);
     const now = String(this.format.times.now());
     this.invalid = 0;
     for (let row = 0; row < starts.length; row++) {
@@ -43,6 +44,7 @@ export class SyslogDecoder {
       this.#note(columns, row, isCut, now);
       this.#isInsideMessage = isCut;
     }
+    messages.release();
     return bodies.finish().with({ headers: columns.named(this.#isMultiport) });
   }
 

@@ -1,4 +1,8 @@
+import type { Block } from '../../core/blocks.ts';
 import { CR, LF } from '../../core/bytes.ts';
+import { discard } from '../../core/discard.ts';
+import { keepShapeOf } from '../../core/shapes.ts';
+import { MessagePieces } from '../../protocols/rpc/message-pieces.ts';
 
 /** RFC 6587's count, told from a line that happens to begin with a number by the priority after it. */
 const COUNT_PREFIX = /^([1-9]\d{0,8}) <\d{1,3}>/;
@@ -11,7 +15,16 @@ export class Messages {
   /** The rows that the size limit cut short: the next row goes on with each. */
   readonly cut = new Set<number>();
 
-  constructor(readonly bytes: Buffer) {}
+  constructor(
+    readonly bytes: Buffer,
+    private readonly block?: Block,
+  ) {}
+
+  /** The bytes must not be read afterwards. */
+  release(): void {
+    if (this.block) this.block.release();
+    else discard(this.bytes);
+  }
 
   /** Adds a message without its line end, unless nothing else is left of it. */
   add(start: number, end: number): void {
@@ -28,6 +41,8 @@ export class Messages {
   }
 }
 
+keepShapeOf(new Messages(Buffer.alloc(0)));
+
 function withoutLineEnd(bytes: Buffer, start: number, end: number): number {
   const beforeLf = end > start && bytes[end - 1] === LF ? end - 1 : end;
   return beforeLf > start && bytes[beforeLf - 1] === CR ? beforeLf - 1 : beforeLf;
@@ -35,23 +50,26 @@ function withoutLineEnd(bytes: Buffer, start: number, end: number): number {
 
 /** Cuts one TCP stream into messages, each of which either ends with a line feed or begins with its length. */
 export class SyslogFramer {
-  #held: Buffer[] = [];
-  heldBytes = 0;
+  readonly #held = new MessagePieces();
   /** What is left of a counted message from the first held byte on; `undefined` in any other. */
   #countLeft: number | undefined;
   #isInsideMessage = false;
 
   constructor(private readonly maxBytes: number) {}
 
+  get heldBytes(): number {
+    return this.#held.length;
+  }
+
   /** Whether a message was begun that the end of the input would leave short of its count. */
   get isShort(): boolean {
     return this.#countLeft !== undefined;
   }
 
+  /** Takes the chunk over. */
   push(chunk: Buffer): Messages | undefined {
     const isNews = this.#countLeft === undefined && (this.heldBytes < LONGEST_COUNT_PREFIX || chunk.includes(LF));
-    this.#held.push(chunk);
-    this.heldBytes += chunk.length;
+    this.#held.add(chunk);
     // A long message is copied once, not once for every chunk of it.
     return isNews || this.heldBytes >= Math.min(this.#countLeft ?? Infinity, this.maxBytes)
       ? this.#frame(false)
@@ -64,8 +82,8 @@ export class SyslogFramer {
   }
 
   #frame(isEnd: boolean): Messages {
-    const bytes = this.#held.length === 1 ? this.#held[0]! : Buffer.concat(this.#held);
-    const messages = new Messages(bytes);
+    const { message: bytes, block } = this.#held.take();
+    const messages = new Messages(bytes, block);
     let start = 0;
     while (start < bytes.length) {
       if (!this.#isInsideMessage) start = this.#skipCount(bytes, start);
@@ -84,9 +102,8 @@ export class SyslogFramer {
       this.#countLeft = undefined;
       this.#isInsideMessage = false;
     }
-    this.heldBytes = bytes.length - start;
     // A copy, since a view would keep the whole chunk for as long as the connection is idle.
-    this.#held = this.heldBytes > 0 ? [Buffer.from(bytes.subarray(start))] : [];
+    if (start < bytes.length) this.#held.add(Buffer.from(bytes.subarray(start)));
     return messages;
   }
 

@@ -1,4 +1,5 @@
 import type { Header } from '../../core/batch.ts';
+import { keepShapeOf } from '../../core/shapes.ts';
 import { CONTINUED_HEADER } from '../lines/framer.ts';
 
 export const STATUS_HEADER = 'flume.syslog.status';
@@ -8,27 +9,48 @@ class Column {
   #first: string | undefined;
   #values: (string | undefined)[] | undefined;
 
+  constructor(private readonly count: number) {}
+
   get header(): Header | undefined {
     return this.#values ?? this.#first;
   }
 
   set(row: number, value: string | undefined): void {
-    if (row === 0) this.#first = value;
-    else if (!this.#values && value !== this.#first) this.#values = new Array(row).fill(this.#first);
-    this.#values?.push(value);
+    if (this.#values) this.#values[row] = value;
+    else if (value !== this.#first) this.#change(row, value);
+  }
+
+  #change(row: number, value: string | undefined): void {
+    if (row === 0) {
+      this.#first = value;
+    } else {
+      this.#values = new Array(this.count).fill(this.#first, 0, row);
+      this.#values[row] = value;
+    }
   }
 }
 
 /** The headers of one batch of syslog events. */
 export class HeaderColumns {
-  readonly facility = new Column();
-  readonly severity = new Column();
-  readonly priority = new Column();
-  readonly version = new Column();
-  readonly timestamp = new Column();
-  readonly host = new Column();
-  readonly status = new Column();
-  readonly continued = new Column();
+  readonly facility: Column;
+  readonly severity: Column;
+  readonly priority: Column;
+  readonly version: Column;
+  readonly timestamp: Column;
+  readonly host: Column;
+  readonly status: Column;
+  readonly continued: Column;
+
+  constructor(count: number) {
+    this.facility = new Column(count);
+    this.severity = new Column(count);
+    this.priority = new Column(count);
+    this.version = new Column(count);
+    this.timestamp = new Column(count);
+    this.host = new Column(count);
+    this.status = new Column(count);
+    this.continued = new Column(count);
+  }
 
   named(isCapitalised: boolean): Map<string, Header> {
     const columns = {
@@ -46,3 +68,5 @@ export class HeaderColumns {
     return headers;
   }
 }
+
+keepShapeOf(new HeaderColumns(0));

@@ -1,5 +1,5 @@
 import { RepeatedText } from '../repeated-text.ts';
-import { parseOffset, type SyslogTimes } from './times.ts';
+import { digitsOf, parseOffset, type SyslogTimes } from './times.ts';
 
 const SPACE = 0x20;
 const PLUS = 0x2b;
@@ -12,7 +12,6 @@ const ZULU = 0x5a;
 
 /** Every number that a priority can be, as text. */
 export const NUMBERS = Array.from({ length: 1000 }, (_, number) => String(number));
-const MILLISECONDS = NUMBERS.map((number) => number.padStart(3, '0'));
 const HOST_SLOTS = 32;
 const PLAIN_HOST = /^(?:\w[\w.@-]*|-)$/;
 
@@ -52,8 +51,6 @@ export class SyslogParser implements SyslogFields {
   /** By a hash of the name, since a relay speaks for many hosts by turns. */
   readonly #hosts: RepeatedText<string | undefined>[] = [];
   readonly #checkHost: (text: string) => string | undefined;
-  #second = 0;
-  #secondText = '0';
 
   /** Unless it `takesAnyHost`, a word such as `sshd[7]:` is a sign that the sender left the host out. */
   constructor(
@@ -136,17 +133,7 @@ export class SyslogParser implements SyslogFields {
       offset = wallTime - this.times.zone.instantOf(wallTime, 'later');
     }
     if (offset === undefined) return end;
-    this.timestamp = this.#digitsOf(wallTime - offset, milliseconds);
+    this.timestamp = digitsOf(wallTime - offset, milliseconds);
     return at;
-  }
-
-  /** Printing a number beyond 32 bits is slow, and the second seldom changes. */
-  #digitsOf(second: number, milliseconds: number): string {
-    if (second <= 0) return String(second + milliseconds);
-    if (second !== this.#second) {
-      this.#second = second;
-      this.#secondText = String(second / 1000);
-    }
-    return this.#secondText + MILLISECONDS[milliseconds]!;
   }
 }

@@ -26,6 +26,29 @@ export function syslogTimes(zone: TimeZone, now: () => number): SyslogTimes {
   };
 }
 
+const MILLISECONDS = Array.from({ length: 1000 }, (_, number) => String(number).padStart(3, '0'));
+/** The last time that was printed for each millisecond of a second, and that second. */
+const printed = [...MILLISECONDS];
+const printedSeconds = new Float64Array(1000);
+const lastSecond = { instant: 0, digits: '' };
+
+/**
+ * Of the time `milliseconds` after the instant of a whole second. Printing a number beyond 32 bits is slow, and a string
+ * for each event would be moved by every collection until its commit. In a busy stream both parts repeat.
+ */
+export function digitsOf(second: number, milliseconds: number): string {
+  if (second <= 0) return String(second + milliseconds);
+  if (printedSeconds[milliseconds] !== second) {
+    if (lastSecond.instant !== second) {
+      lastSecond.instant = second;
+      lastSecond.digits = String(second / 1000);
+    }
+    printedSeconds[milliseconds] = second;
+    printed[milliseconds] = lastSecond.digits + MILLISECONDS[milliseconds]!;
+  }
+  return printed[milliseconds]!;
+}
+
 /** Of `+08:00`, in milliseconds. */
 export function parseOffset(text: string): number | undefined {
   const match = /^([+-])([01]\d|2[0-3]):([0-5]\d)$/.exec(text);

@@ -76,7 +76,7 @@ class AvroLink extends Caller<AvroReader> implements Link {
     const hop = this.#hopOf?.(events);
     const metadata = hop ? hopMetadata(hop) : NO_METADATA;
     const asLines = this.#greeting !== undefined && fitsAppendLines(events);
-    const block = asLines ? undefined : Block.take(expectedBytes + ENVELOPE_BYTES);
+    const block = asLines ? undefined : Block.fitting(expectedBytes + ENVELOPE_BYTES);
     const writer = frameWriter(block?.bytes);
     const rest = asLines ? writeAppendLines(writer, events, metadata) : undefined;
     if (!asLines) writeAppendBatch(writer, events, metadata);

@@ -36,7 +36,7 @@ export class MessagePieces {
 }
 
 function joined(pieces: readonly Buffer[], length: number): Block {
-  const block = Block.take(length);
+  const block = Block.fitting(length);
   let at = 0;
   for (const piece of pieces) {
     block.bytes.set(piece, at);

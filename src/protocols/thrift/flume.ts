@@ -8,7 +8,7 @@
 import type { Batch } from '../../core/batch.ts';
 import { encodeEvents } from '../rpc/event-encoder.ts';
 import { frameWriter, sealFrame } from './frames.ts';
-import { BODY, EventDecoder, type EventService, HEADERS } from './service.ts';
+import { BODY, EventDecoder, type EventService, HEADERS, keepShapesOf } from './service.ts';
 import { type Encoding, Kind, MalformedThriftError, Type } from './types.ts';
 import { type ThriftWriter, writerOf } from './writer.ts';
 
@@ -33,6 +33,8 @@ class FlumeDecoder extends EventDecoder {
     this.endHeaders();
   }
 }
+
+keepShapesOf(FlumeDecoder);
 
 export const flumeService: EventService = {
   methods: new Map([

@@ -75,7 +75,7 @@ class ThriftLink extends Caller<number> implements Link {
   }
 
   call(events: Batch, expectedBytes: number): Promise<void> | undefined {
-    const block = Block.take(expectedBytes + events.count * SLACK_BYTES + ENVELOPE_BYTES);
+    const block = Block.fitting(expectedBytes + events.count * SLACK_BYTES + ENVELOPE_BYTES);
     const frame = appendBatchFrame(this.#encoding, this.serial, events, block.bytes);
     if (frame.length - LENGTH_BYTES > this.maxRequestBytes) {
       block.release();

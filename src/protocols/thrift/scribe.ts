@@ -4,7 +4,7 @@
  *     struct LogEntry { 1: string category; 2: string message }
  *     ResultCode Log(1: list<LogEntry> messages)
  */
-import { EventDecoder, type EventService } from './service.ts';
+import { EventDecoder, type EventService, keepShapesOf } from './service.ts';
 import { Type } from './types.ts';
 
 class ScribeDecoder extends EventDecoder {
@@ -20,5 +20,7 @@ class ScribeDecoder extends EventDecoder {
     this.endHeaders();
   }
 }
+
+keepShapesOf(ScribeDecoder);
 
 export const scribeService: EventService = { methods: new Map([['Log', 'appendBatch']]), Decoder: ScribeDecoder };

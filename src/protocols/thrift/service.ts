@@ -1,8 +1,9 @@
 import type { Batch } from '../../core/batch.ts';
 import type { Block } from '../../core/blocks.ts';
+import { keepShapeOf } from '../../core/shapes.ts';
 import { EventCollector, MOST_EVENTS } from '../rpc/event-collector.ts';
-import { NO_FIELD, type ThriftReader } from './reader.ts';
-import { MalformedThriftError, Type } from './types.ts';
+import { NO_FIELD, readerOf, type ThriftReader } from './reader.ts';
+import { BINARY_MARK, COMPACT_MARK, MalformedThriftError, Type } from './types.ts';
 
 /** A service whose methods take events as argument 1, and answer 0 if they were stored and 1 to have them sent again. */
 export interface EventService {
@@ -20,6 +21,11 @@ export const TRY_AGAIN = 1;
 export const HEADERS = 1;
 export const BODY = 2;
 
+/** A decoder and its reader live for one call. */
+export function keepShapesOf(Decoder: EventService['Decoder']): void {
+  for (const mark of [BINARY_MARK, COMPACT_MARK]) keepShapeOf(new Decoder(readerOf(Buffer.of(mark))));
+}
+
 /** Reads the arguments of one call. */
 export abstract class EventDecoder extends EventCollector<ThriftReader> {
   constructor(reader: ThriftReader) {
@@ -33,7 +39,7 @@ export abstract class EventDecoder extends EventCollector<ThriftReader> {
     reader.struct((id, type) => {
       if (id !== 1 || type !== (shape === 'append' ? Type.STRUCT : Type.LIST)) return false;
       if (hasEvents) throw new MalformedThriftError('the call has its argument twice');
-      this.#readEvents(shape === 'append' ? 1 : reader.list());
+      this.#readEvents(shape === 'append' ? 1 : reader.list(), block);
       hasEvents = true;
       return true;
     });
@@ -48,10 +54,10 @@ export abstract class EventDecoder extends EventCollector<ThriftReader> {
   /** Throws unless an event may lack the field. */
   protected abstract lacks(field: 'headers' | 'body'): void;
 
-  #readEvents(count: number): void {
+  #readEvents(count: number, block: Block | undefined): void {
     if (count > MOST_EVENTS) throw new MalformedThriftError(`a call has over ${MOST_EVENTS} events`);
     if (count > 0 && this.reader.type !== Type.STRUCT) throw new MalformedThriftError('the events are not structs');
-    this.reserve(count);
+    this.reserve(count, block);
     for (let left = count; left > 0; left--) this.#readEvent();
   }
 
