@@ -98,6 +98,34 @@ describe.each(ENCODINGS)('%s', (encoding) => {
     );
   });
 
+  test('events that begin alike may still end differently', () => {
+    const string = (value) => ({ type: Type.BINARY, write: (writer) => writer.string(value) });
+    const entry = fc.tuple(
+      fc.subarray([[1, 'web']]),
+      text.map((message) => [[2, message]]),
+      fc.subarray([
+        [3, 'unknown'],
+        [1, 'later'],
+        [2, 'again'],
+      ]),
+    );
+    fc.assert(
+      fc.property(fc.array(entry.map((parts) => parts.flat())), (entries) => {
+        const write = (writer, fields) =>
+          writeFields(
+            writer,
+            fields.map(([id, value]) => [id, string(value)]),
+          ).stop();
+        const frame = list('Log', entries.length, (writer) => entries.reduce(write, writer));
+        const expected = entries.map(Object.fromEntries).map(({ 1: category, 2: message }) => ({
+          headers: category ? { category } : {},
+          body: Buffer.from(message),
+        }));
+        expect(decode(frame, scribeService)).toEqual(expected);
+      }),
+    );
+  });
+
   test('unknown fields of any type are skipped, and known ones may come in any order', () => {
     fc.assert(
       fc.property(fieldsOf(anyValue), fieldsOf(anyValue), (before, after) => {

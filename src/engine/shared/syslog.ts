@@ -37,10 +37,10 @@ async function serve(connection: Connection, reception: Reception, settings: Tcp
   const own = await reception.headersOf(connection.remoteAddress);
   if (settings.portHeader) own.set(settings.portHeader, String(connection.localPort));
   const emit = async (messages: Messages | undefined, isFragment = false): Promise<void> => {
-    if (!messages?.starts.length) return messages?.release();
-    const batch = reception.decode(decoder, messages, connection.remoteAddress);
-    const headers = new Map([...batch.headers, ...own]);
-    await context.emit(batch.with({ headers: isFragment ? headers.set(STATUS_HEADER, 'Incomplete') : headers }));
+    if (!messages?.count) return messages?.release();
+    let batch = reception.decode(decoder, messages, connection.remoteAddress);
+    for (const [name, value] of own) batch = batch.withHeader(name, value);
+    await context.emit(isFragment ? batch.withHeader(STATUS_HEADER, 'Incomplete') : batch);
     batch.block?.release();
   };
   await connection.read({
@@ -85,7 +85,7 @@ function messagesOf(datagrams: readonly Datagram[]): { messages: Messages; sende
   for (const { bytes, sender } of datagrams) {
     messages.add(start, start + bytes.length);
     start += bytes.length;
-    if (senders.length < messages.starts.length) senders.push(sender.address);
+    if (senders.length < messages.count) senders.push(sender.address);
   }
   return { messages, senders };
 }

@@ -25,7 +25,7 @@ export interface LineRules {
 let starts: Uint32Array = new Uint32Array(1 << 15);
 let ends: Uint32Array = new Uint32Array(1 << 15);
 
-function doubled(column: Uint32Array): Uint32Array {
+export function doubled(column: Uint32Array): Uint32Array {
   const larger = new Uint32Array(column.length * 2);
   larger.set(column);
   return larger;

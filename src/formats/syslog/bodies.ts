@@ -1,4 +1,4 @@
-import { Batch } from '../../core/batch.ts';
+import { Batch, type Headers } from '../../core/batch.ts';
 import { BatchBuilder } from '../../core/batch-builder.ts';
 import { Block } from '../../core/blocks.ts';
 import { LF } from '../../core/bytes.ts';
@@ -14,13 +14,13 @@ export class MovedBodies {
   #row = 0;
   #filled = 0;
 
-  constructor({ bytes, starts }: Messages) {
+  constructor({ bytes, count }: Messages) {
     // The input begins one byte in for each line feed that may have to be added.
-    this.#block = Block.fitting(starts.length + bytes.length);
+    this.#block = Block.fitting(count + bytes.length);
     this.#bytes = this.#block.bytes;
-    this.#bytes.set(bytes, starts.length);
-    this.#starts = this.#block.column(starts.length);
-    this.#ends = this.#block.column(starts.length);
+    this.#bytes.set(bytes, count);
+    this.#starts = this.#block.column(count);
+    this.#ends = this.#block.column(count);
   }
 
   append(start: number, end: number): void {
@@ -36,8 +36,9 @@ export class MovedBodies {
     this.#bytes[this.#filled++] = LF;
   }
 
-  finish(): Batch {
-    return new Batch({ bytes: this.#bytes, starts: this.#starts, ends: this.#ends, isLines: true, block: this.#block });
+  finish(headers: Headers): Batch {
+    const block = this.#block;
+    return new Batch({ bytes: this.#bytes, starts: this.#starts, ends: this.#ends, isLines: true, headers, block });
   }
 }
 
@@ -60,7 +61,7 @@ export class CopiedBodies {
     this.#builder.add(Buffer.concat(this.parts.splice(0)));
   }
 
-  finish(): Batch {
-    return this.#builder.finish();
+  finish(headers: Headers): Batch {
+    return this.#builder.finish().with({ headers });
   }
 }

@@ -31,12 +31,12 @@ export class SyslogDecoder {
 
   /** Uses the messages up. The caller releases the batch's block. */
   decode(messages: Messages): Batch {
-    const { bytes, starts, ends, cut } = messages;
+    const { bytes, count, starts, ends, cut } = messages;
     const bodies = this.format.custom ? new CopiedBodies(messages) : new MovedBodies(messages);
-    const columns = new HeaderColumns(starts.length);
+    const columns = new HeaderColumns(count);
     const now = String(this.format.times.now());
     this.invalid = 0;
-    for (let row = 0; row < starts.length; row++) {
+    for (let row = 0; row < count; row++) {
       const isCut = cut.size > 0 && cut.has(row);
       if (this.#isInsideMessage) bodies.append(starts[row]!, ends[row]!);
       else this.#read(bytes, starts[row]!, ends[row]!, bodies);
@@ -45,7 +45,7 @@ export class SyslogDecoder {
       this.#isInsideMessage = isCut;
     }
     messages.release();
-    return bodies.finish().with({ headers: columns.named(this.#isMultiport) });
+    return bodies.finish(columns.named(this.#isMultiport));
   }
 
   #read(bytes: Buffer, start: number, end: number, bodies: MovedBodies | CopiedBodies): void {

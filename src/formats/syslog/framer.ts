@@ -3,22 +3,31 @@ import { CR, LF } from '../../core/bytes.ts';
 import { discard } from '../../core/discard.ts';
 import { keepShapeOf } from '../../core/shapes.ts';
 import { MessagePieces } from '../../protocols/rpc/message-pieces.ts';
+import { doubled } from '../lines/scan.ts';
 
 /** RFC 6587's count, told from a line that happens to begin with a number by the priority after it. */
 const COUNT_PREFIX = /^([1-9]\d{0,8}) <\d{1,3}>/;
 const LONGEST_COUNT_PREFIX = '123456789 <123>'.length;
+/** For a first guess at the number of messages. */
+const USUAL_LEAST_BYTES = 100;
+const MOST_EXPECTED = 1024;
 
 /** Messages as they lie in the input, without their framing. */
 export class Messages {
-  readonly starts: number[] = [];
-  readonly ends: number[] = [];
+  count = 0;
+  /** Both may be longer than `count`, and are replaced when they grow. */
+  starts: Uint32Array;
+  ends: Uint32Array;
   /** The rows that the size limit cut short: the next row goes on with each. */
   readonly cut = new Set<number>();
 
   constructor(
     readonly bytes: Buffer,
     private readonly block?: Block,
-  ) {}
+  ) {
+    this.starts = new Uint32Array(Math.min(Math.ceil(bytes.length / USUAL_LEAST_BYTES), MOST_EXPECTED) + 1);
+    this.ends = new Uint32Array(this.starts.length);
+  }
 
   /** The bytes must not be read afterwards. */
   release(): void {
@@ -29,15 +38,18 @@ export class Messages {
   /** Adds a message without its line end, unless nothing else is left of it. */
   add(start: number, end: number): void {
     const bare = withoutLineEnd(this.bytes, start, end);
-    if (bare === start) return;
-    this.starts.push(start);
-    this.ends.push(bare);
+    if (bare > start) this.#note(start, bare);
   }
 
   addPiece(start: number, end: number): void {
-    this.cut.add(this.starts.length);
-    this.starts.push(start);
-    this.ends.push(end);
+    this.cut.add(this.count);
+    this.#note(start, end);
+  }
+
+  #note(start: number, end: number): void {
+    if (this.count === this.starts.length) [this.starts, this.ends] = [doubled(this.starts), doubled(this.ends)];
+    this.starts[this.count] = start;
+    this.ends[this.count++] = end;
   }
 }
 

@@ -11,8 +11,10 @@ class Column {
 
   constructor(private readonly count: number) {}
 
-  get header(): Header | undefined {
-    return this.#values ?? this.#first;
+  /** Unless no row has it. */
+  addTo(headers: Map<string, Header>, name: string): void {
+    const header = this.#values ?? this.#first;
+    if (header !== undefined) headers.set(name, header);
   }
 
   set(row: number, value: string | undefined): void {
@@ -53,18 +55,15 @@ export class HeaderColumns {
   }
 
   named(isCapitalised: boolean): Map<string, Header> {
-    const columns = {
-      Facility: this.facility,
-      Severity: this.severity,
-      [isCapitalised ? 'Priority' : 'priority']: this.priority,
-      [isCapitalised ? 'Version' : 'version']: this.version,
-      timestamp: this.timestamp,
-      host: this.host,
-      [STATUS_HEADER]: this.status,
-      [CONTINUED_HEADER]: this.continued,
-    };
     const headers = new Map<string, Header>();
-    for (const [name, { header }] of Object.entries(columns)) if (header !== undefined) headers.set(name, header);
+    this.facility.addTo(headers, 'Facility');
+    this.severity.addTo(headers, 'Severity');
+    this.priority.addTo(headers, isCapitalised ? 'Priority' : 'priority');
+    this.version.addTo(headers, isCapitalised ? 'Version' : 'version');
+    this.timestamp.addTo(headers, 'timestamp');
+    this.host.addTo(headers, 'host');
+    this.status.addTo(headers, STATUS_HEADER);
+    this.continued.addTo(headers, CONTINUED_HEADER);
     return headers;
   }
 }

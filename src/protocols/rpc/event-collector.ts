@@ -88,7 +88,7 @@ export class EventCollector<Reader extends Cursor> {
 
   /** Steps over the headers if they are the last ones again. They end themselves, so the same bytes are the same. */
   protected skipRepeatedHeaders(): boolean {
-    if (this.#mapSize === 0 || !this.#repeats(this.#mapStart, this.reader.position, this.#mapSize)) return false;
+    if (this.#mapSize === 0 || !this.repeats(this.#mapStart, this.reader.position, this.#mapSize)) return false;
     this.reader.position += this.#mapSize;
     return true;
   }
@@ -108,7 +108,7 @@ export class EventCollector<Reader extends Cursor> {
   protected addText(start: number): void {
     const end = this.reader.position;
     const seen = this.#nextText();
-    if (end - start === seen.end - seen.start && this.#repeats(seen.start, start, end - start)) return;
+    if (end - start === seen.end - seen.start && this.repeats(seen.start, start, end - start)) return;
     seen.start = start;
     seen.end = end;
     seen.text = this.reader.buffer.toString('utf8', start, end);
@@ -130,6 +130,17 @@ export class EventCollector<Reader extends Cursor> {
     this.#ends[this.#count++] = end;
   }
 
+  protected repeats(earlier: number, later: number, size: number): boolean {
+    if (later + size > this.reader.end) return false;
+    const words = this.#words;
+    let index = 0;
+    for (; index + 4 <= size; index += 4) {
+      if (words.getInt32(earlier + index, true) !== words.getInt32(later + index, true)) return false;
+    }
+    for (; index < size; index++) if (words.getUint8(earlier + index) !== words.getUint8(later + index)) return false;
+    return true;
+  }
+
   #nextText(): SeenText {
     if (this.#texts === this.#seen.length) this.#seen.push({ start: 0, end: 0, text: '' });
     return this.#seen[this.#texts++]!;
@@ -142,16 +153,5 @@ export class EventCollector<Reader extends Cursor> {
       this.#headers.set(this.#seen[index]!.text, this.#seen[index + 1]!.text);
     }
     this.#texts = -1;
-  }
-
-  #repeats(earlier: number, later: number, size: number): boolean {
-    if (later + size > this.reader.end) return false;
-    const words = this.#words;
-    let index = 0;
-    for (; index + 4 <= size; index += 4) {
-      if (words.getInt32(earlier + index, true) !== words.getInt32(later + index, true)) return false;
-    }
-    for (; index < size; index++) if (words.getUint8(earlier + index) !== words.getUint8(later + index)) return false;
-    return true;
   }
 }

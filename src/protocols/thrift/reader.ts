@@ -171,7 +171,10 @@ class BinaryReader extends ThriftReader {
   }
 
   i32(): number {
-    return this.buffer.readInt32BE(this.advance(4));
+    const { buffer } = this;
+    const at = this.advance(4);
+    // Every size is one of these, and `readInt32BE` checks again what has just been checked.
+    return (buffer[at]! << 24) | (buffer[at + 1]! << 16) | (buffer[at + 2]! << 8) | buffer[at + 3]!;
   }
 
   i64(): bigint {

@@ -20,6 +20,8 @@ export const TRY_AGAIN = 1;
 /** The fields of an event. */
 export const HEADERS = 1;
 export const BODY = 2;
+/** Ends a struct in both encodings. */
+const STOP = 0;
 
 /** A decoder and its reader live for one call. */
 export function keepShapesOf(Decoder: EventService['Decoder']): void {
@@ -58,19 +60,43 @@ export abstract class EventDecoder extends EventCollector<ThriftReader> {
     if (count > MOST_EVENTS) throw new MalformedThriftError(`a call has over ${MOST_EVENTS} events`);
     if (count > 0 && this.reader.type !== Type.STRUCT) throw new MalformedThriftError('the events are not structs');
     this.reserve(count, block);
-    for (let left = count; left > 0; left--) this.#readEvent();
+    while (this.count < count) {
+      const first = this.reader.position;
+      const leadSize = this.#readEvent();
+      if (leadSize > 0) this.#readAlike(first, leadSize, count);
+    }
   }
 
-  #readEvent(): void {
+  /** Most events begin with the same bytes as the one before and end with their body, so only that has to be read. */
+  #readAlike(lead: number, leadSize: number, count: number): void {
     const { reader } = this;
+    const { buffer } = reader;
+    for (let at = reader.position; this.count < count && this.repeats(lead, at, leadSize); at = ++reader.position) {
+      reader.position = at + leadSize;
+      const start = reader.skipBinary();
+      if (buffer[reader.position] !== STOP) {
+        reader.position = at;
+        return;
+      }
+      this.addBody(start, reader.position);
+    }
+  }
+
+  /** If the event ends with its body, returns how many bytes come before the body's size. Otherwise 0. */
+  #readEvent(): number {
+    const { reader } = this;
+    const first = reader.position;
+    let leadSize = 0;
     let hasHeaders = false;
     let start = -1;
     let end = -1;
     for (let id = reader.field(0); id !== NO_FIELD; id = reader.field(id)) {
+      leadSize = 0;
       if (id === HEADERS && reader.type === this.headersType) {
         if (!this.skipRepeatedHeaders()) this.readHeaders();
         hasHeaders = true;
       } else if (id === BODY && reader.type === Type.BINARY) {
+        leadSize = reader.position - first;
         start = reader.skipBinary();
         end = reader.position;
       } else {
@@ -86,5 +112,6 @@ export abstract class EventDecoder extends EventCollector<ThriftReader> {
       start = end = reader.position;
     }
     this.addBody(start, end);
+    return leadSize;
   }
 }
