@@ -13,6 +13,8 @@ import { avroRecords, compressed, contentOf, countLogged, countNumbers, plain, s
 
 const MORPHLINE = 'org.apache.flume.sink.solr.morphline';
 const REQUEST_EVENTS = 1000;
+/** What a Scribe call holds for each event besides its body. */
+const SCRIBE_ENTRY_BYTES = 18;
 const STRESS_BYTES = 500;
 const MOST_BLOBS = 6000;
 
@@ -38,6 +40,7 @@ const asSyslog = ({ piece }: Setting): string[] =>
   piece.lines.map(
     (line, row) => `<${132 + (row % 3)}>1 2024-03-01T00:00:00.${100 + (row % 900)}Z web${row % 7} ${line}`,
   );
+const meanBytes = (lines: readonly string[]): number => Buffer.byteLength(lines.join('')) / lines.length;
 const avroString = (line: string): Buffer =>
   new AvroWriter().long(Buffer.byteLength(line)).fixed(Buffer.from(line)).finish();
 
@@ -295,6 +298,7 @@ export const CASES: Readonly<Record<string, Case>> = {
         readBufferBytes: 1 << 16,
       },
       peer: streaming(setting.port, asSyslog(setting)),
+      floor: ['tcp', setting.port, meanBytes(asSyslog(setting)) + 1],
     }),
   },
   syslogudp: {
@@ -317,13 +321,18 @@ export const CASES: Readonly<Record<string, Case>> = {
     }),
   },
   scribe: {
-    stage: (setting) => ({
-      source: listener(
-        setting.side === 'flume' ? 'org.apache.flume.source.scribe.LoopbackScribeSource' : 'scribe',
-        setting,
-      ),
-      peer: scribing(setting.port, inGroups(setting.piece.lines, REQUEST_EVENTS)),
-    }),
+    stage(setting) {
+      const { lines } = setting.piece;
+      const calls = inGroups(lines, REQUEST_EVENTS);
+      return {
+        source: listener(
+          setting.side === 'flume' ? 'org.apache.flume.source.scribe.LoopbackScribeSource' : 'scribe',
+          setting,
+        ),
+        peer: scribing(setting.port, calls),
+        floor: ['tcp', setting.port, meanBytes(lines) + SCRIBE_ENTRY_BYTES, lines.length / calls.length],
+      };
+    },
   },
   'http-json-100': httpJson(100),
   'http-json-1000': httpJson(1000),

@@ -4,6 +4,7 @@ import { createSocket } from 'node:dgram';
 import { readFileSync } from 'node:fs';
 import { open } from 'node:fs/promises';
 import { createServer } from 'node:http';
+import { createServer as createTcpServer } from 'node:net';
 
 const LOOPBACK = '127.0.0.1';
 const BLOCKS_AT_ONCE = 3;
@@ -33,6 +34,20 @@ const FLOORS = {
     createSocket({ type: 'udp4', recvBufferSize: 4 << 20 })
       .on('message', () => events++)
       .bind(Number(port), LOOPBACK),
+
+  /** With `eventsACall`, it answers as Scribe does whenever it has had a call's worth of bytes. */
+  tcp: (port, eventBytes, eventsACall = Infinity) =>
+    createTcpServer({ noDelay: true }, async (socket) => {
+      async function* answering() {
+        let calls = 0;
+        for await (const chunk of socket) {
+          calls += chunk.length / eventBytes / eventsACall;
+          for (; calls >= 1; calls--) socket.write('\x08\0\0\0\0\0\0\0');
+          yield chunk;
+        }
+      }
+      await store(answering(), eventBytes);
+    }).listen(Number(port), LOOPBACK),
 
   'http-server': (port, eventsARequest) =>
     createServer((incoming, response) => {
