@@ -15,25 +15,35 @@ export function deferred<T = void>(): Deferred<T> {
   return { promise: mayGoUnheard(promise), resolve, reject };
 }
 
+const nothing = (): void => {};
+
 /** Lets a promise be awaited later, or never, without its rejection ending the process. */
 export function mayGoUnheard<T>(promise: Promise<T>): Promise<T> {
-  promise.catch(() => {});
+  promise.catch(nothing);
   return promise;
+}
+
+/** `Promise.all` without the values. It costs nothing for one promise, which is what a batch mostly has. */
+export function whenAll(work: readonly Promise<void>[]): Promise<void> {
+  return work.length === 1 ? work[0]! : Promise.all(work).then(nothing);
 }
 
 /** A condition variable: waiters look again at whatever they wait for each time it is notified. */
 export class Condition {
-  #next: Deferred<void> | undefined;
+  #next: Promise<void> | undefined;
+  #resolve = nothing;
 
   notify(): void {
-    this.#next?.resolve();
+    if (this.#next) this.#resolve();
     this.#next = undefined;
   }
 
   /** Resolves at the next `notify`. */
   changed(): Promise<void> {
-    this.#next ??= deferred();
-    return this.#next.promise;
+    this.#next ??= new Promise((resolve) => {
+      this.#resolve = resolve;
+    });
+    return this.#next;
   }
 
   /** Resolves once `holds` does, or `giveUp` has aborted. */
@@ -52,7 +62,7 @@ export class Serial {
 
   run<T>(task: () => Promise<T>): Promise<T> {
     const result = this.#last.then(task);
-    this.#last = result.catch(() => {});
+    this.#last = result.then(nothing, nothing);
     return result;
   }
 }

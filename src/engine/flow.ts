@@ -1,4 +1,4 @@
-import { mayGoUnheard, Serial } from '../core/async.ts';
+import { Serial, whenAll } from '../core/async.ts';
 import type { Batch } from '../core/batch.ts';
 import type { Accounts } from './accounts.ts';
 import type { ComponentContext } from './component.ts';
@@ -42,17 +42,19 @@ export class Flow {
       accounts.passed(source, 'filtered', filtered);
       const dead = [...rejected.map((each): Refusal => ({ ...each, stop: { source, passed } })), ...refusals];
       if (dead.length > 0) accounts.passed(source, 'dead', await deadLetters.keep(dead, this.context, stopping));
-      const commits = junctions.map(async (junction) => {
+      const commits: Promise<void>[] = [];
+      const puts = junctions.map(async (junction) => {
         // A channel that gets none of the events still has to take their span over.
         const route = routes.find(({ channel }) => channel === junction.name);
         const optional = route?.optional ?? false;
         const events = (route?.events ?? batch.select([])).with({ emittedAtMs, source });
         const { committed } = await junction.put(events, optional);
         probe.edge(junction.name).pass(events);
-        return optional ? [] : [committed];
+        if (!optional) commits.push(committed);
       });
       if (stopping.aborted) this.#hurry();
-      return this.#delivery(batch, (await probe.waitFor(Promise.all(commits))).flat());
+      await probe.waitFor(whenAll(puts));
+      return this.#delivery(batch, commits);
     });
   }
 
@@ -63,12 +65,12 @@ export class Flow {
 
   #delivery({ count, origin }: Batch, commits: readonly Promise<void>[]): Delivery {
     const { counters } = this.context;
-    const accepted = Promise.all(commits).then(() => {
+    const accepted = whenAll(commits).then(() => {
       counters.add('EventAcceptedCount', count);
       counters.add('AppendBatchAcceptedCount');
     });
     const taken = origin ? this.required.map(({ ledger }) => ledger.whenTaken(origin)) : [];
-    const safe = new Promise<void>((resolve) => mayGoUnheard(Promise.all([accepted, ...taken]).then(() => resolve())));
+    const safe = new Promise<void>((resolve) => whenAll([accepted, ...taken]).then(resolve, () => {}));
     return { accepted, safe };
   }
 }

@@ -1,4 +1,4 @@
-import { type Condition, mayGoUnheard, Serial } from '../core/async.ts';
+import { type Condition, mayGoUnheard, Serial, whenAll } from '../core/async.ts';
 import type { Batch } from '../core/batch.ts';
 import { withDeadline } from '../core/clock.ts';
 import type { Accounts } from './accounts.ts';
@@ -39,7 +39,7 @@ export class Junction {
         // With no events to settle it later, the span is taken over at once.
         else if (part.origin) mayGoUnheard(this.ledger.record([part.origin]));
       }
-      return { committed: mayGoUnheard(Promise.all(commits).then(() => {})) };
+      return { committed: mayGoUnheard(whenAll(commits)) };
     });
   }
 
