@@ -1,8 +1,16 @@
 import { setMaxListeners } from 'node:events';
-import { Agent, type ClientRequest, type IncomingMessage, type OutgoingHttpHeaders, request } from 'node:http';
+import {
+  Agent,
+  type ClientRequest,
+  type IncomingMessage,
+  type OutgoingHttpHeaders,
+  type RequestOptions,
+  request,
+} from 'node:http';
 import type { Duplex } from 'node:stream';
 import { pipeline } from 'node:stream/promises';
 import { createSecureContext } from 'node:tls';
+import { urlToHttpOptions } from 'node:url';
 import { type Clock, systemClock } from '../../core/clock.ts';
 import { hasCode, messageOf, StoppedError } from '../../core/errors.ts';
 import { connect } from '../net/connect.ts';
@@ -31,6 +39,8 @@ export interface HttpRequest {
   /** A stream needs a `content-length` header. */
   readonly body?: Buffer | AsyncIterable<Buffer> | undefined;
 }
+
+export type Send = (body: HttpRequest['body']) => Promise<IncomingMessage>;
 
 /** No answer came, so the request may or may not have been carried out. */
 export class NoAnswerError extends Error {
@@ -61,13 +71,32 @@ export class HttpClient {
   }
 
   /** Resolves at the head of the response. The caller reads its body to the end, or destroys it. */
-  send({ method, url, headers, body }: HttpRequest): Promise<IncomingMessage> {
+  async send({ body, ...head }: HttpRequest): Promise<IncomingMessage> {
+    return this.prepare(head)(body);
+  }
+
+  /** For requests that differ only in their bodies. */
+  prepare({ method, url, headers }: Omit<HttpRequest, 'body'>): Send {
+    // Node copies the options three times for each request, and a URL makes a dozen of them.
+    const { protocol, hostname: host, port, path, auth } = urlToHttpOptions(url);
+    const agent = this.#agentFor(url.protocol);
+    const options = { protocol, host, port, path, method, headers, agent, ...(auth && { auth }) };
+    return (body) => this.#exchange(url, options, body);
+  }
+
+  /** Makes the requests that are under way fail. */
+  close(): void {
+    this.#closing.abort();
+    for (const agent of this.#agents.values()) agent.destroy();
+  }
+
+  #exchange(url: URL, options: RequestOptions, body: HttpRequest['body']): Promise<IncomingMessage> {
     const { signal } = this.#closing;
     return new Promise((resolve, reject) => {
       if (signal.aborted) throw new StoppedError();
-      const outgoing = request(url, { method, headers, agent: this.#agentFor(url.protocol) }, (response) => {
+      const outgoing = request(options).on('response', (response) => {
         // A server that answers early may not read the rest.
-        resolve(response.once('end', () => outgoing.writableFinished || outgoing.destroy()));
+        resolve(response.on('end', () => outgoing.writableFinished || outgoing.destroy()));
       });
       const fail = (error: unknown): void => {
         const wasStale = outgoing.reusedSocket && hasCode(error, 'ECONNRESET', 'EPIPE');
@@ -79,20 +108,16 @@ export class HttpClient {
     });
   }
 
-  /** Makes the requests that are under way fail. */
-  close(): void {
-    this.#closing.abort();
-    for (const agent of this.#agents.values()) agent.destroy();
-  }
-
   #limit(outgoing: ClientRequest): void {
     const { requestTimeoutMs } = this.options;
-    outgoing.setTimeout(this.#silenceMs, () =>
-      outgoing.destroy(new Error(`it was silent for ${this.#silenceMs / 1000} s`)),
-    );
+    if (this.#silenceMs > 0) {
+      outgoing.setTimeout(this.#silenceMs, () =>
+        outgoing.destroy(new Error(`it was silent for ${this.#silenceMs / 1000} s`)),
+      );
+    }
     if (requestTimeoutMs === undefined) return;
     const late = (): void => void outgoing.destroy(new Error(`${requestTimeoutMs} ms have passed`));
-    outgoing.once('socket', () => outgoing.once('close', this.#clock.after(requestTimeoutMs, late)));
+    outgoing.on('socket', () => outgoing.on('close', this.#clock.after(requestTimeoutMs, late)));
   }
 
   #agentFor(protocol: string): Agent {

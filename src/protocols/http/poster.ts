@@ -1,5 +1,5 @@
 import type { OutgoingHttpHeaders } from 'node:http';
-import { HttpClient, type HttpClientOptions, NoAnswerError } from './client.ts';
+import { HttpClient, type HttpClientOptions, NoAnswerError, type Send } from './client.ts';
 import { withoutLogin } from './urls.ts';
 
 export interface PosterOptions extends Omit<HttpClientOptions, 'silenceMs'> {
@@ -20,17 +20,17 @@ export interface Answer {
 /** Posts to one URL, at least once. */
 export class Poster {
   readonly #client: HttpClient;
-  readonly #url: URL;
+  readonly #send: Send;
 
   constructor(private readonly options: PosterOptions) {
     this.#client = new HttpClient({ ...options, silenceMs: 0 });
-    this.#url = withoutLogin(options.url);
+    this.#send = this.#client.prepare({ method: 'POST', url: withoutLogin(options.url), headers: options.headers });
   }
 
   async post(body: Buffer): Promise<Answer> {
-    const { headers, keptBytes = 0 } = this.options;
+    const { keptBytes = 0 } = this.options;
     try {
-      const response = await this.#client.send({ method: 'POST', url: this.#url, headers, body });
+      const response = await this.#send(body);
       const kept: Buffer[] = [];
       let room = keptBytes;
       response.on('data', (chunk: Buffer) => {
@@ -38,7 +38,7 @@ export class Poster {
         if (room >= 0) kept.push(chunk);
       });
       // The status stands even if the body breaks off.
-      await new Promise((resolve) => response.once('close', resolve));
+      await new Promise((resolve) => response.on('close', resolve));
       return { status: response.statusCode!, body: Buffer.concat(kept) };
     } catch (error) {
       if (error instanceof NoAnswerError && error.wasStale) return this.post(body);
