@@ -134,6 +134,11 @@ function application(kind: 'client' | 'embedded'): Case {
   };
 }
 
+function httpFloor({ port, piece }: Setting, bodies: readonly string[]): NonNullable<Stage['floor']> {
+  const bytes = Buffer.byteLength(piece.lines.join('\n'));
+  return ['http-server', port, bytes / piece.lines.length, bytes / Buffer.byteLength(bodies.join('\n'))];
+}
+
 function httpJson(size: number): Case {
   return {
     stage(setting) {
@@ -144,7 +149,7 @@ function httpJson(size: number): Case {
       return {
         source: listener('http', setting),
         peer: posting(setting.port, bodies),
-        floor: ['http-server', setting.port, size],
+        floor: httpFloor(setting, bodies),
       };
     },
   };
@@ -227,6 +232,7 @@ export const CASES: Readonly<Record<string, Case>> = {
         'backoff.200': false,
       },
       peer: receiving(setting),
+      floor: ['http-client', setting.port, setting.piece.lines[0]!],
     }),
   },
 
@@ -344,7 +350,7 @@ export const CASES: Readonly<Record<string, Case>> = {
         'handler.mandatoryParameters': 'site',
       }),
       peer: posting(setting.port, setting.piece.lines),
-      floor: ['http-server', setting.port, 1],
+      floor: httpFloor(setting, setting.piece.lines),
     }),
   },
 

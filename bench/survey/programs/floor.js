@@ -3,8 +3,9 @@ import { spawn } from 'node:child_process';
 import { createSocket } from 'node:dgram';
 import { readFileSync } from 'node:fs';
 import { open } from 'node:fs/promises';
-import { createServer } from 'node:http';
+import { Agent, createServer, request } from 'node:http';
 import { createServer as createTcpServer } from 'node:net';
+import { PassThrough } from 'node:stream';
 
 const LOOPBACK = '127.0.0.1';
 const BLOCKS_AT_ONCE = 3;
@@ -49,13 +50,29 @@ const FLOORS = {
       await store(answering(), eventBytes);
     }).listen(Number(port), LOOPBACK),
 
-  'http-server': (port, eventsARequest) =>
+  /** Parses no body, and stores the `share` of it that its events make up. */
+  'http-server'(port, eventBytes, share) {
+    const bodies = new PassThrough({ objectMode: true, highWaterMark: 256 }).setMaxListeners(0);
     createServer((incoming, response) => {
-      incoming.resume().on('end', () => {
-        events += Number(eventsARequest);
-        response.end();
-      });
-    }).listen(Number(port), LOOPBACK),
+      const answer = () => response.end();
+      incoming.on('data', (chunk) => bodies.write(chunk.subarray(0, chunk.length * share)));
+      incoming.on('end', () => (bodies.writableNeedDrain ? bodies.once('drain', answer) : answer()));
+    }).listen(Number(port), LOOPBACK);
+    return store(bodies, eventBytes);
+  },
+
+  /** One request at a time, as the sink's order demands. */
+  'http-client'(port, line) {
+    const options = { host: LOOPBACK, port, method: 'POST', agent: new Agent({ keepAlive: true }) };
+    const body = Buffer.from(line);
+    const answered = (response) => {
+      events++;
+      response.resume().on('close', post);
+    };
+    // The receiver may not be listening yet.
+    const post = () => request(options, answered).on('error', post).end(body);
+    post();
+  },
 
   /** With a `pattern`, each line is searched for it. */
   async copy(file, lines, pattern) {
