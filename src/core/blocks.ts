@@ -1,3 +1,4 @@
+import { byteLength } from './bytes.ts';
 import { addTo } from './maps.ts';
 
 /** The size of a large read. */
@@ -71,11 +72,13 @@ export class Block {
     return new Block(buffer.subarray(0, size), { pool: small, buffer });
   }
 
-  /** A block with the content of a small buffer, which can then die young. Others are not copied. */
-  static of(bytes: Buffer): Block {
-    if (!isSmall(bytes.length)) return new Block(bytes);
-    const block = Block.fitting(bytes.length);
-    block.bytes.set(bytes);
+  /** A block with the content of the chunks, which can then die young. It is pooled only if it is small. */
+  static joining(chunks: readonly Buffer[]): Block {
+    const size = byteLength(chunks);
+    if (!isSmall(size)) return new Block(Buffer.concat(chunks, size));
+    const block = Block.fitting(size);
+    let filled = 0;
+    for (const chunk of chunks) filled += chunk.copy(block.bytes, filled);
     return block;
   }
 

@@ -11,27 +11,30 @@ export async function readBody<T>(
   message: IncomingMessage,
   connection: Connection,
   maxBytes: number,
-  use: (body: Buffer) => Promise<T>,
+  use: (chunks: Buffer[]) => Promise<T>,
   consent: () => void,
 ): Promise<T> {
   const tooLarge = (): Error => new HttpRefusal(413, `the request is larger than ${maxBytes} bytes`);
-  if (Number(message.headers['content-length']) > maxBytes) throw tooLarge();
+  const length = Number(message.headers['content-length']);
+  if (length > maxBytes) throw tooLarge();
   const unzip = decompressorOf(message);
   consent();
   const chunks: Buffer[] = [];
   let result: T | undefined;
   const receiver = {
     heldBytes: 0,
+    isWhole: false as boolean,
     receive(chunk: Buffer) {
       receiver.heldBytes += chunk.length;
       if (receiver.heldBytes > maxBytes) throw tooLarge();
       chunks.push(chunk);
+      receiver.isWhole = !unzip && receiver.heldBytes === length;
     },
     async end(ending: Ending) {
       if (ending === 'stopped') throw new StoppedError();
       if (unzip?.errored) throw new HttpRefusal(400, `the body cannot be decompressed: ${unzip.errored.message}`);
       if (ending === 'broken') throw new HttpRefusal(408, 'the body was left unfinished');
-      result = await use(chunks.length === 1 ? chunks[0]! : Buffer.concat(chunks.splice(0)));
+      result = await use(chunks);
     },
   } satisfies Receiver;
   try {

@@ -12,7 +12,7 @@ const MOST_PIPELINED = 256;
 export interface Request {
   readonly message: IncomingMessage;
   /** Reads the body, decompressed, and hands it to `use`. Its memory counts as taken until `use` resolves. */
-  body<T>(use: (body: Buffer) => Promise<T>): Promise<T>;
+  body<T>(use: (chunks: Buffer[]) => Promise<T>): Promise<T>;
 }
 
 /** What `done` resolves to if the answer has content. */
@@ -44,6 +44,11 @@ class Client {
   isLeaving = false;
 
   constructor(readonly connection: Connection) {}
+
+  readonly answered = (): void => {
+    this.unanswered--;
+    if (this.isLeaving) this.changed.notify();
+  };
 
   readonly leave = (): void => {
     this.isLeaving = true;
@@ -105,10 +110,7 @@ export class HttpServer {
         if (awaitsConsent) response.writeContinue();
       });
     client.unanswered++;
-    response.once('close', () => {
-      client.unanswered--;
-      client.changed.notify();
-    });
+    response.on('close', client.answered);
     try {
       if (client.unanswered > (this.limits.maxPipelined ?? MOST_PIPELINED))
         throw new HttpRefusal(503, 'too many requests are waiting for an answer');

@@ -16,6 +16,8 @@ export type Ending = 'finished' | 'broken' | 'stopped';
 export interface Receiver {
   /** The bytes of unfinished messages that it keeps. */
   readonly heldBytes: number;
+  /** It has all of a part whose length it knew, so the end of the stream is not waited for. */
+  readonly isWhole?: boolean;
   /** The chunk is the receiver's to keep. Nothing more is read until the result resolves. */
   receive(chunk: Buffer): Promise<void> | void;
   /** Hands over what is left. Not called if `receive` threw. */
@@ -82,6 +84,7 @@ class Reader implements Holder {
   #waitingSince: number | undefined;
   #lastWaitMs = LAST_WAIT_MS;
   #isEvicted = false;
+  #isListening = false;
 
   constructor(
     private readonly intake: Intake,
@@ -103,16 +106,22 @@ class Reader implements Holder {
 
   async run(): Promise<Ending> {
     const { intake, stream, receiver } = this;
-    for (const event of WAKING_EVENTS) stream.on(event, this.wake);
+    // A connection may be flowing, which listening ends. A small part is mostly here already, and needs no listeners.
+    if (this.replies) this.#listen();
     try {
       const ending = await this.#readAll();
       if (receiver.end) await intake.inTurn(() => receiver.end!(ending));
       if (this.#isEvicted) throw new Error('it left a large message unfinished while others waited for memory');
       return ending;
     } finally {
-      for (const event of WAKING_EVENTS) stream.off(event, this.wake);
+      if (this.#isListening) for (const event of WAKING_EVENTS) stream.off(event, this.wake);
       intake.budget.update(this, 0);
     }
+  }
+
+  #listen(): void {
+    if (!this.#isListening) for (const event of WAKING_EVENTS) this.stream.on(event, this.wake);
+    this.#isListening = true;
   }
 
   async #readAll(): Promise<Ending> {
@@ -124,7 +133,7 @@ class Reader implements Holder {
       if (stream.readableLength > 0 && !this.replies?.writableNeedDrain) {
         if (!intake.budget.allows(this)) await intake.budget.room(this);
         await intake.inTurn(this.#passOn);
-      } else if (stream.readableEnded) return 'finished';
+      } else if (stream.readableEnded || this.receiver.isWhole) return 'finished';
       else if (stream.destroyed) return 'broken';
       else if (this.#lastWaitMs <= 0) return 'stopped';
       else await this.#waitForPeer();
@@ -142,6 +151,7 @@ class Reader implements Holder {
   async #waitForPeer(): Promise<void> {
     const { clock, isStopping } = this.intake;
     const changed = this.#changed.changed();
+    this.#listen();
     // Only a read that finds nothing asks for the next `readable` event, or for `end`.
     if (this.stream.readableLength === 0) this.stream.read(0);
     const cancel = isStopping ? clock.after(this.#lastWaitMs, this.wake) : undefined;

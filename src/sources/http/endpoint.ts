@@ -1,10 +1,14 @@
 import { createHash, timingSafeEqual } from 'node:crypto';
 import type { IncomingMessage } from 'node:http';
+import { whenAll } from '../../core/async.ts';
 import { Block } from '../../core/blocks.ts';
+import { LF } from '../../core/bytes.ts';
 import type { SourceContext } from '../../engine/source.ts';
 import { HttpRefusal } from '../../protocols/http/refusal.ts';
 import type { Endpoint } from '../../protocols/http/server.ts';
 import { type HandlerSettings, openHandler } from './handlers.ts';
+
+const LINE_END = Buffer.of(LF);
 
 /** Checks a request, decodes its body and emits the events: all of them, or none. */
 export async function receiveEvents(
@@ -18,12 +22,12 @@ export async function receiveEvents(
       checkMethod(message);
       if (expected) checkToken(message, expected);
       const decode = handlerFor(message);
-      return await body(async (bytes) => {
-        const block = Block.of(bytes);
-        const batches = (await decode(block.bytes)).filter(({ count }) => count > 0);
+      return await body(async (chunks) => {
+        const block = Block.joining([...chunks.splice(0), LINE_END]);
+        const batches = (await decode(block.bytes.subarray(0, -1), block.bytes)).filter(({ count }) => count > 0);
         const deliveries = await Promise.all(batches.map((batch) => context.emit(batch.with({ block }))));
         block.release();
-        return { done: Promise.all(deliveries.map(({ accepted }) => accepted)) };
+        return { done: whenAll(deliveries.map(({ accepted }) => accepted)) };
       });
     } catch (error) {
       context.counters.add(error instanceof HttpRefusal ? 'EventReadFail' : 'ChannelWriteFail');

@@ -16,18 +16,21 @@ export interface HandlerSettings {
   readonly 'handler.mandatoryParameters': readonly string[];
 }
 
-type Decode = (body: Buffer) => Batch[];
+/** `line` is the same bytes and an LF. */
+type Decode<Result = Batch[]> = (body: Buffer, line: Buffer) => Result;
 
 /** An empty event takes far more memory than the bytes that ask for it. */
 const MOST_EVENTS = 1_000_000;
 const tooMany = (): Error => new HttpRefusal(413, `the request has more than ${MOST_EVENTS} events`);
+
+const FIRST_START = Uint32Array.of(0);
 
 const SEQUENCE_TYPE = /^application\/(?:x-)?(?:ndjson|jsonl|jsonlines)\s*(?:;|$)/i;
 /** The limit on a request is the only one on its lines. */
 const framer = new LineFramer({ maxBytes: Number.MAX_SAFE_INTEGER });
 
 /** Gives the way to decode a request's body. Throws what can be told from its headers alone. */
-export type HandlerFor = (message: IncomingMessage) => (body: Buffer) => Batch[] | Promise<Batch[]>;
+export type HandlerFor = (message: IncomingMessage) => Decode<Batch[] | Promise<Batch[]>>;
 
 export async function openHandler(settings: HandlerSettings, context: ComponentContext): Promise<HandlerFor> {
   if (typeof settings.handler === 'string') return (message) => builtInHandler(message, settings);
@@ -42,7 +45,9 @@ function builtInHandler(message: IncomingMessage, settings: HandlerSettings): De
   if (settings.handler === 'typed_blob' && contentType && !headers.has('Content-Type')) {
     headers.set('Content-Type', contentType);
   }
-  return (bytes) => [new Batch({ bytes, starts: Uint32Array.of(0), ends: Uint32Array.of(bytes.length), headers })];
+  return ({ length }, bytes) => [
+    new Batch({ bytes, starts: FIRST_START, ends: Uint32Array.of(length), isLines: true, headers }),
+  ];
 }
 
 function parametersOf({ url = '' }: IncomingMessage, mandatory: readonly string[]): Map<string, string> {
@@ -71,7 +76,7 @@ function isBlank({ bytes, starts, ends }: Batch, row: number): boolean {
 
 function jsonHandler(contentType: string): Decode {
   const shape = SEQUENCE_TYPE.test(contentType) ? 'sequence' : 'array';
-  const decode: Decode = (body) => {
+  const decode = (body: Buffer): Batch[] => {
     try {
       return decodeJsonEvents(body, shape, MOST_EVENTS);
     } catch (error) {
