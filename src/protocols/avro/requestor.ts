@@ -21,6 +21,8 @@ const MOST_REPLY_BYTES = 1 << 20;
 /** Flume states no limit. This is the longest buffer that a frame can announce. */
 const MOST_JAVA_MESSAGE_BYTES = 2 ** 31 - 1;
 const ENVELOPE_BYTES = 1024;
+/** The room for a line's length and for its position. The line itself is sent from where it lies. */
+const LINE_OVERHEAD_BYTES = 10;
 
 export interface AvroDialOptions {
   /** For the connection, and again for the handshake. */
@@ -76,13 +78,13 @@ class AvroLink extends Caller<AvroReader> implements Link {
     const hop = this.#hopOf?.(events);
     const metadata = hop ? hopMetadata(hop) : NO_METADATA;
     const asLines = this.#greeting !== undefined && fitsAppendLines(events);
-    const block = asLines ? undefined : Block.fitting(expectedBytes + ENVELOPE_BYTES);
-    const writer = frameWriter(block?.bytes);
+    const block = Block.fitting((asLines ? events.count * LINE_OVERHEAD_BYTES : expectedBytes) + ENVELOPE_BYTES);
+    const writer = frameWriter(block.bytes);
     const rest = asLines ? writeAppendLines(writer, events, metadata) : undefined;
     if (!asLines) writeAppendBatch(writer, events, metadata);
     const restBytes = rest?.length ?? 0;
     if (writer.length - FRAME_OVERHEAD_BYTES + restBytes > this.maxRequestBytes) {
-      block?.release();
+      block.release();
       return undefined;
     }
     return this.exchange(sealFrame(writer, this.serial, restBytes), block, rest).then((reply) => {

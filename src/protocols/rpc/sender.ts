@@ -215,7 +215,8 @@ export class Sender {
 function account(order: Order, sentRows: number, answeredRows: number): void {
   order.unsentRows -= sentRows;
   order.unansweredRows -= answeredRows;
-  if (order.unsentRows === 0) order.sent.resolve();
+  // Resolving a promise a second time is a call into Node, which a mere answer need not pay for.
+  if (order.unsentRows === 0 && (sentRows > 0 || answeredRows === 0)) order.sent.resolve();
   if (order.unansweredRows === 0) order.answered.resolve();
 }
 
