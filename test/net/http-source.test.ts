@@ -163,3 +163,16 @@ test('requests that wait in the channel keep their bytes while buffers are used 
   }
   expect(bodiesOf(await received(60))).toEqual(bodies);
 });
+
+test('a body is taken at its length or its last chunk, and not if it breaks off before', async () => {
+  const { port, received } = await httpSource({ handler: 'blob' });
+  const inChunks = rawPost('2\r\ntw\r\n1\r\no\r\n0\r\n\r\n', 'Transfer-Encoding: chunked');
+  const client = await dial(port);
+  client.socket.write(rawPost('one') + rawPost('') + inChunks + rawPost('thr', 'Content-Length: 5'));
+  await expect.poll(() => statusesIn(client.replies)).toEqual([200, 200, 200]);
+  client.socket.write('ee');
+  await expect.poll(() => statusesIn(client.replies)).toHaveLength(4);
+  expect(await exchange(port, rawPost('cut', 'Content-Length: 4'))).not.toContain('200');
+  await exchange(port, rawPost('last'));
+  expect(bodiesOf(await received(5))).toEqual(['one', '', 'two', 'three', 'last']);
+});

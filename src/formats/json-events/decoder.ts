@@ -1,4 +1,5 @@
 import { Batch } from '../../core/batch.ts';
+import { type Block, columnIn } from '../../core/blocks.ts';
 import { LF } from '../../core/bytes.ts';
 import { HeaderRuns } from '../../core/header-runs.ts';
 import { RepeatedText } from '../repeated-text.ts';
@@ -21,11 +22,16 @@ const opening = new Passage();
 /**
  * Decodes Flume's `[{"headers": {...}, "body": "..."}]`. A `sequence` is such objects one after the other, with no
  * array around them. The bodies become lines in `bytes`, which is overwritten. Throws a `JsonError`,
- * or a `RangeError` past `mostEvents`.
+ * or a `RangeError` past `mostEvents`. Given a `block`, the batches are valid only while it is held.
  */
-export function decodeJsonEvents(bytes: Buffer, shape: 'array' | 'sequence', mostEvents = Infinity): Batch[] {
+export function decodeJsonEvents(
+  bytes: Buffer,
+  shape: 'array' | 'sequence',
+  mostEvents = Infinity,
+  block?: Block,
+): Batch[] {
   opening.length = 0;
-  return new Decoder(bytes, shape, mostEvents).decode();
+  return new Decoder(bytes, shape, mostEvents).decode(block);
 }
 
 class Decoder {
@@ -48,7 +54,7 @@ class Decoder {
     this.#reader = new JsonReader(bytes);
   }
 
-  decode(): Batch[] {
+  decode(block: Block | undefined): Batch[] {
     const reader = this.#reader;
     if (this.#holds(BOM, 0)) reader.at = BOM.length;
     if (reader.peek() !== END && this.#holds(GUARD, reader.at)) reader.at += GUARD.length;
@@ -59,7 +65,9 @@ class Decoder {
       for (let more = reader.begin(CLOSE_ARRAY); more; more = reader.next(CLOSE_ARRAY)) this.#event();
       if (reader.peek() !== END) reader.fail('expected nothing after the array');
     }
-    const [starts, ends] = [new Uint32Array(this.#starts), new Uint32Array(this.#ends)];
+    const [starts, ends] = [columnIn(block, this.#starts.length), columnIn(block, this.#ends.length)];
+    starts.set(this.#starts);
+    ends.set(this.#ends);
     return this.#runs.applyTo(new Batch({ bytes: this.bytes, starts, ends, isLines: true }));
   }
 

@@ -24,7 +24,7 @@ export async function receiveEvents(
       const decode = handlerFor(message);
       return await body(async (chunks) => {
         const block = Block.joining([...chunks.splice(0), LINE_END]);
-        const batches = (await decode(block.bytes.subarray(0, -1), block.bytes)).filter(({ count }) => count > 0);
+        const batches = (await decode(block.bytes.subarray(0, -1), block)).filter(({ count }) => count > 0);
         const deliveries = await Promise.all(batches.map((batch) => context.emit(batch.with({ block }))));
         block.release();
         return { done: whenAll(deliveries.map(({ accepted }) => accepted)) };

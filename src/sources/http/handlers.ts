@@ -3,6 +3,7 @@ import iconv from 'iconv-lite';
 import type { Plugged } from '../../config/property.ts';
 import { Batch } from '../../core/batch.ts';
 import { BatchBuilder } from '../../core/batch-builder.ts';
+import type { Block } from '../../core/blocks.ts';
 import { LF } from '../../core/bytes.ts';
 import type { ComponentContext } from '../../engine/component.ts';
 import { decodeJsonEvents } from '../../formats/json-events/decoder.ts';
@@ -16,8 +17,8 @@ export interface HandlerSettings {
   readonly 'handler.mandatoryParameters': readonly string[];
 }
 
-/** `line` is the same bytes and an LF. */
-type Decode<Result = Batch[]> = (body: Buffer, line: Buffer) => Result;
+/** The block's bytes are the body and an LF. */
+type Decode<Result = Batch[]> = (body: Buffer, block: Block) => Result;
 
 /** An empty event takes far more memory than the bytes that ask for it. */
 const MOST_EVENTS = 1_000_000;
@@ -45,7 +46,7 @@ function builtInHandler(message: IncomingMessage, settings: HandlerSettings): De
   if (settings.handler === 'typed_blob' && contentType && !headers.has('Content-Type')) {
     headers.set('Content-Type', contentType);
   }
-  return ({ length }, bytes) => [
+  return ({ length }, { bytes }) => [
     new Batch({ bytes, starts: FIRST_START, ends: Uint32Array.of(length), isLines: true, headers }),
   ];
 }
@@ -76,9 +77,9 @@ function isBlank({ bytes, starts, ends }: Batch, row: number): boolean {
 
 function jsonHandler(contentType: string): Decode {
   const shape = SEQUENCE_TYPE.test(contentType) ? 'sequence' : 'array';
-  const decode = (body: Buffer): Batch[] => {
+  const decode: Decode = (body, block) => {
     try {
-      return decodeJsonEvents(body, shape, MOST_EVENTS);
+      return decodeJsonEvents(body, shape, MOST_EVENTS, block);
     } catch (error) {
       if (error instanceof RangeError) throw tooMany();
       throw error instanceof JsonError ? new HttpRefusal(400, error.message) : error;
@@ -87,7 +88,7 @@ function jsonHandler(contentType: string): Decode {
   const charset = /;\s*charset="?([^";\s]*)/i.exec(contentType)?.[1]?.toLowerCase() ?? 'utf-8';
   if (charset === 'utf-8' || charset === 'utf8') return decode;
   if (charset === 'utf-16' || charset === 'utf-32')
-    return (body) => decode(toUtf8(body, charset)).map(storedIn(charset));
+    return (body, block) => decode(toUtf8(body, charset), block).map(storedIn(charset));
   throw new HttpRefusal(415, 'the charset must be UTF-8, UTF-16 or UTF-32');
 }
 
