@@ -2,6 +2,7 @@ import { Batch } from '../../core/batch.ts';
 import { type Block, columnIn } from '../../core/blocks.ts';
 import { LF } from '../../core/bytes.ts';
 import { HeaderRuns } from '../../core/header-runs.ts';
+import { keepShapeOf } from '../../core/shapes.ts';
 import { RepeatedText } from '../repeated-text.ts';
 import { CLOSE_ARRAY, CLOSE_OBJECT, COLON, END, JsonReader, OPEN_ARRAY, OPEN_OBJECT, Passage } from './reader.ts';
 
@@ -186,3 +187,5 @@ class Decoder {
     return true;
   }
 }
+
+keepShapeOf(new Decoder(Buffer.alloc(0), 'array', Infinity));
