@@ -83,7 +83,7 @@ export async function run(stage: Stage, setting: Setting, pages: WarmPages, tota
       socket.destroy();
       await gauges.events();
       release();
-      return timeSteadily(isFloor ? 'floor' : setting.side, total ?? Number.POSITIVE_INFINITY, ending.signal, gauges);
+      return timeSteadily(isFloor ? 'floor' : 'agent', total ?? Number.POSITIVE_INFINITY, ending.signal, gauges);
     });
     const measured = await Promise.race([timed, failed]);
     return { ...measured, peakBytes: pids.reduce((sum, pid) => sum + peakBytesOf(pid), 0) };

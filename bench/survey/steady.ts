@@ -1,12 +1,7 @@
 import { setTimeout as delay } from 'node:timers/promises';
-import type { Side } from '../agent.ts';
 
 /** In CPU-seconds, so that a busy machine does not cut short the warm-up of a compiler. */
-const PHASES: Record<Side | 'floor', { warmUp: number; timed: number }> = {
-  floor: { warmUp: 0.8, timed: 0.8 },
-  millrace: { warmUp: 1.5, timed: 1.2 },
-  flume: { warmUp: 5, timed: 2 },
-};
+const PHASES = { agent: { warmUp: 5, timed: 2 }, floor: { warmUp: 1, timed: 1 } };
 /** A flow that mostly waits is given this many seconds of the clock for each CPU-second. */
 const PATIENCE = 10;
 /** A fast flow is through these shares of its input before its time is up. */
@@ -28,7 +23,7 @@ interface Reading {
 }
 
 /** Times a stretch of a running flow, after a warm-up. Both its ends are moments at which the count has just moved. */
-export async function timeSteadily(side: Side | 'floor', total: number, signal: AbortSignal, gauges: Gauges) {
+export async function timeSteadily(kind: keyof typeof PHASES, total: number, signal: AbortSignal, gauges: Gauges) {
   const read = async (): Promise<Reading> => ({
     events: await gauges.events(),
     seconds: performance.now() / 1000,
@@ -49,7 +44,7 @@ export async function timeSteadily(side: Side | 'floor', total: number, signal: 
   const endOf = async (phase: 'warmUp' | 'timed', start: Reading): Promise<Reading> => {
     for (let now = await nextMove(start); ; now = await nextMove(now)) {
       const spent = Math.max(now.cpuSeconds - start.cpuSeconds, (now.seconds - start.seconds) / PATIENCE);
-      if (spent >= PHASES[side][phase] || now.events >= total * SHARES[phase]) return now;
+      if (spent >= PHASES[kind][phase] || now.events >= total * SHARES[phase]) return now;
     }
   };
   const start = await endOf('warmUp', await nextMove(await read()));
