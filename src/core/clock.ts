@@ -1,3 +1,6 @@
+/** A disk that is only slow is not given up on. */
+const PATIENCE_MS = 3000;
+
 export type Cancel = () => void;
 
 /** Time as the agent sees it. The simulation supplies its own. */
@@ -45,6 +48,12 @@ export function finishesWithin(clock: Clock, limitMs: number, work: Promise<unkn
     const cancel = clock.after(limitMs, () => resolve(false));
     work.then(() => resolve(true), reject).finally(cancel);
   });
+}
+
+/** Whether work that waits out a failing disk has finished. It has not if `giveUp` aborts and it still takes long. */
+export async function finishesUnless(clock: Clock, work: Promise<unknown>, giveUp?: AbortSignal): Promise<boolean> {
+  while (!(await finishesWithin(clock, PATIENCE_MS, work))) if (giveUp?.aborted) return false;
+  return true;
 }
 
 /** Runs `work` with a signal that aborts after the time, or with `sooner`. */

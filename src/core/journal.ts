@@ -49,12 +49,14 @@ export class Journal extends DurableMap {
     return [`${path}.0`, `${path}.1`];
   }
 
-  static async open(platform: Platform, path: string): Promise<Journal> {
+  /** One that is new begins with the `initial` entries. */
+  static async open(platform: Platform, path: string, initial = new Map<string, Json>()): Promise<Journal> {
     const { disk } = platform;
     await disk.makeDirectory(dirname(path));
     const files = await Promise.all(Journal.filesOf(path).map((name) => disk.open(name, 'update')));
     const journal = new Journal(platform, path, files);
     try {
+      journal.restore(initial);
       await journal.#load();
       // What a killed process wrote can be read without being durable, so nothing is acted on before it is.
       await Promise.all([journal.#writeSnapshot(), disk.syncDirectory(dirname(path))]);

@@ -58,7 +58,8 @@ export class Ledger {
   }
 
   static async open(platform: Platform, path: string): Promise<Ledger> {
-    return Ledger.on(await Journal.open(platform, path), platform.clock);
+    // A commit would wait for a full disk, and nothing could stop the agent meanwhile.
+    return Ledger.on(await Journal.open(platform, path, new Map([[ID, randomUUID()]])), platform.clock);
   }
 
   static async on(journal: DurableMap, clock: Clock): Promise<Ledger> {

@@ -2,7 +2,7 @@ import { randomUUID } from 'node:crypto';
 import { join } from 'node:path';
 import { mayGoUnheard } from '../core/async.ts';
 import type { Batch, Span } from '../core/batch.ts';
-import { type Cancel, finishesWithin } from '../core/clock.ts';
+import { type Cancel, finishesUnless } from '../core/clock.ts';
 import type { Disk } from '../core/disk.ts';
 import { Journal } from '../core/journal.ts';
 import type { Json } from '../core/json.ts';
@@ -15,8 +15,6 @@ import type { Stream, Streams } from './source.ts';
 
 /** The ledgers know better; this copy of the positions is for a config that no longer has any of those channels. */
 const CHECKPOINT_MS = 1000;
-/** A disk that is only slow is not given up on. */
-const PATIENCE_MS = 3000;
 
 /** The name of a book in its source's folder. */
 export const BOOK_NAME = 'streams';
@@ -106,13 +104,9 @@ export class StreamBook implements Streams {
   static async open(readers: Readers, context: ComponentContext, giveUp?: AbortSignal): Promise<StreamBook> {
     const journal = await Journal.open(context, join(context.stateDirectory, BOOK_NAME));
     const book = new StreamBook(journal, readers, context);
-    const resuming = mayGoUnheard(book.#resume());
-    while (!(await finishesWithin(context.clock, PATIENCE_MS, resuming))) {
-      if (!giveUp?.aborted) continue;
-      await journal.close();
-      throw new Error(`cannot store the positions in ${context.stateDirectory}`);
-    }
-    return book;
+    if (await finishesUnless(context.clock, book.#resume(), giveUp)) return book;
+    await journal.close();
+    throw new Error(`cannot store the positions in ${context.stateDirectory}`);
   }
 
   /** Whether the book in a source's folder has no stream. */

@@ -25,6 +25,15 @@ describe('a full disk', () => {
     },
   );
 
+  test('that leaves a new channel only a few bytes does not hold up a stop', async () => {
+    for (let room = 0; room < 400; room += 20) {
+      const rig = new Rig();
+      rig.volume.room = room;
+      rig.stopping.abort();
+      await rig.restart().catch((error) => expect(error.message).toContain('ENOSPC'));
+    }
+  });
+
   test('gives its reserve to the puts that wait at a stop', async () => {
     const rig = new Rig(1, { reserveBytes: 1e6 });
     await rig.restart();

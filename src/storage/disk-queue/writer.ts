@@ -72,7 +72,7 @@ export class QueueWriter {
     await this.#closeSegment();
     if (this.#givenUpEvents === 0) return;
     this.platform.log.error(
-      `${this.#givenUpEvents} event(s) could not be stored before the stop; unless their senders repeat them, they are lost`,
+      `${this.#givenUpEvents} event(s) could not be stored before the stop, and arrive only if their senders repeat them`,
     );
   }
 

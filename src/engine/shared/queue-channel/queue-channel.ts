@@ -1,6 +1,7 @@
 import { Condition, mayGoUnheard } from '../../../core/async.ts';
 import { type Batch, numberedOrigin } from '../../../core/batch.ts';
 import { BLOCK_BYTES } from '../../../core/blocks.ts';
+import { finishesUnless } from '../../../core/clock.ts';
 import type { Json } from '../../../core/json.ts';
 import { Backoff } from '../../../core/retry.ts';
 import type { QueueCursor } from '../../../storage/disk-queue/disk-queue.ts';
@@ -92,8 +93,11 @@ export class QueueChannel implements Channel {
         if (stream) ledger.note([{ stream, from: BigInt(from!), to: BigInt(to!) }]);
       },
     });
-    await ledger.flush();
-    return new QueueChannel(store, census, queue, limits, context);
+    if (await finishesUnless(context.clock, ledger.flush(), context.stopping)) {
+      return new QueueChannel(store, census, queue, limits, context);
+    }
+    await queue.close();
+    throw new Error('cannot store its ledger');
   }
 
   get keepAliveMs(): number {
