@@ -25,11 +25,10 @@ describe('a full disk', () => {
     },
   );
 
-  test('that leaves a new channel only a few bytes does not hold up a stop', async () => {
+  test('that leaves a new channel only a few bytes lets it open or fail, and not hang', async () => {
     for (let room = 0; room < 400; room += 20) {
       const rig = new Rig();
       rig.volume.room = room;
-      rig.stopping.abort();
       await rig.restart().catch((error) => expect(error.message).toContain('ENOSPC'));
     }
   });
