@@ -1,13 +1,13 @@
 import { projectPath, runChild } from '../../test/support/child.ts';
 import { freePort } from '../../test/support/scratch.ts';
 import type { Side } from '../agent.ts';
+import { repeat } from '../observe.ts';
 import { type Measured, mediansOf } from '../report.ts';
 import type { Case } from '../survey/case.ts';
 import { CASES } from '../survey/cases.ts';
 import { run } from '../survey/run.ts';
 import { Supply } from '../survey/supply.ts';
 import { recordsOf, verify } from '../survey/verify.ts';
-import { WarmPages } from '../survey/warm-pages.ts';
 import { foldersIn } from '../throughput.ts';
 import type { Scenario, Workbench } from '../workbench.ts';
 
@@ -18,7 +18,7 @@ const HEAD = [
   '|---|---|---|---|---|---|',
 ];
 
-async function measure(bench: Workbench, supply: Supply, pages: WarmPages, name: string, trial: Case): Promise<Row> {
+async function measure(bench: Workbench, supply: Supply, name: string, trial: Case): Promise<Row> {
   const piece = supply.piece(trial.lines);
   const eventsALine = [...recordsOf(trial, piece).values()].flat().length / piece.lines.length;
   const total = (trial.mostEvents ?? piece.total) * eventsALine;
@@ -36,13 +36,17 @@ async function measure(bench: Workbench, supply: Supply, pages: WarmPages, name:
       const stage = trial.stage(setting);
       hasFloor = stage.floor !== undefined;
       if (!stage.source && !stage.command) setting.file();
-      const { committed, ...measured } = await run(stage, setting, pages, isFloor ? undefined : total);
+      const { committed, ...measured } = await run(stage, setting, isFloor ? undefined : total);
       if (!isFloor) await verify(trial, piece, folders, committed);
       return { ...measured, events: measured.events / eventsALine };
     });
   const row: Row = { name };
   for (const side of bench.options.sides) {
-    row[side] = await runSide(side).catch((error: Error) => Promise.reject(new Error(`${side}: ${error.message}`)));
+    const count = side === 'flume' ? bench.options.flumeRuns : bench.options.runs;
+    const runs = await repeat(count, () => runSide(side)).catch((error: Error) =>
+      Promise.reject(new Error(`${side}: ${error.message}`)),
+    );
+    row[side] = runs.sort((one, other) => one.events / one.cpuSeconds - other.events / other.cpuSeconds)[count >> 1];
   }
   return hasFloor && row.millrace ? { ...row, floor: await runSide('millrace', true) } : row;
 }
@@ -76,12 +80,11 @@ export default {
       process.env.FLUME_CLASSPATH = `${stdout.trim()}:${projectPath('peers/flume-extras')}`;
     }
     const supply = new Supply(bench);
-    const pages = new WarmPages(2 * supply.bytes);
     const rows: Row[] = [];
     const failed: string[] = [];
     for (const name of cases) {
       try {
-        rows.push(await measure(bench, supply, pages, name, CASES[name]!));
+        rows.push(await measure(bench, supply, name, CASES[name]!));
         console.log(`  ${markdown(rows.at(-1)!)}`);
       } catch (error) {
         console.error(`  ${name} FAILED: ${(error as Error).message}`);

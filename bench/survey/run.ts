@@ -10,9 +10,9 @@ import type { Measured } from '../report.ts';
 import { connectTo, LOOPBACK } from '../senders.ts';
 import type { Parts, Setting, Stage } from './case.ts';
 import { configOf } from './config.ts';
+import { recyclePages } from './recycle-pages.ts';
 import { timeSteadily } from './steady.ts';
 import { INPUT_NAME } from './supply.ts';
-import type { WarmPages } from './warm-pages.ts';
 
 const READ_LOG_BYTES = 1 << 16;
 const QUOTED_LOG_CHARACTERS = 3000;
@@ -62,9 +62,8 @@ export interface Run extends Measured {
 }
 
 /** Runs one side of a case, from which `total` events at most can come, or without that its floor, until it is timed. */
-export async function run(stage: Stage, setting: Setting, pages: WarmPages, total?: number): Promise<Run> {
+export async function run(stage: Stage, setting: Setting, total?: number): Promise<Run> {
   const isFloor = total === undefined;
-  pages.refill();
   const processes = new Processes(setting.work);
   const ending = new AbortController();
   try {
@@ -73,7 +72,7 @@ export async function run(stage: Stage, setting: Setting, pages: WarmPages, tota
     const pids = isFloor
       ? [processes.start('floor', floorCommand(stage, metricsPort))]
       : await startFlow(processes, stage, setting, metricsPort);
-    pages.feed(pids, ending.signal);
+    void recyclePages([setting.output, setting.work], ending.signal);
     const failed = (stage.peer?.(ending.signal) ?? Promise.resolve()).then(() => new Promise<never>(() => {}));
     const gauges = {
       events: () => countAt(`http://${LOOPBACK}:${metricsPort}/metrics`, 'EventDrainSuccessCount'),
