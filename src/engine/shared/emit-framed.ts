@@ -1,6 +1,8 @@
+import { mayGoUnheard } from '../../core/async.ts';
 import type { Batch } from '../../core/batch.ts';
 import type { Block } from '../../core/blocks.ts';
 import type { Framed, Marked } from '../../formats/lines/framer.ts';
+import type { Buffered } from '../../formats/lines/line-buffer.ts';
 import type { Delivery, SourceContext } from '../source.ts';
 
 export interface Placement {
@@ -32,4 +34,10 @@ export function emitFramed(
   }
   const rejected = framed.rejected.map((part) => ({ events: placed(part), reason: part.reason }));
   return context.emit(placed(framed), rejected);
+}
+
+/** Emits what a `LineBuffer` made, and releases its block. */
+export function emitBuffered(context: SourceContext, buffered: Buffered): Promise<Delivery> {
+  const { block } = buffered;
+  return mayGoUnheard(emitFramed(context, buffered, { block }).finally(() => block?.release()));
 }

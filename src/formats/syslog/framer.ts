@@ -1,8 +1,8 @@
 import type { Block } from '../../core/blocks.ts';
 import { CR, LF } from '../../core/bytes.ts';
 import { discard } from '../../core/discard.ts';
+import { MessagePieces } from '../../core/message-pieces.ts';
 import { keepShapeOf } from '../../core/shapes.ts';
-import { MessagePieces } from '../../protocols/rpc/message-pieces.ts';
 import { doubled } from '../lines/scan.ts';
 
 /** RFC 6587's count, told from a line that happens to begin with a number by the priority after it. */

@@ -1,4 +1,4 @@
-import { type Message, MessagePieces } from '../rpc/message-pieces.ts';
+import { type Message, MessagePieces } from '../../core/message-pieces.ts';
 import { AvroWriter } from './binary.ts';
 
 /**

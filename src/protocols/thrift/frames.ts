@@ -1,5 +1,5 @@
 /** Thrift's framed transport: each message follows its length, a big-endian int32. */
-import { type Message, MessagePieces } from '../rpc/message-pieces.ts';
+import { type Message, MessagePieces } from '../../core/message-pieces.ts';
 import { BINARY_MARK, COMPACT_MARK, type Encoding, type MessageHead } from './types.ts';
 import { type ThriftWriter, writerOf } from './writer.ts';
 

@@ -2,10 +2,10 @@ import type { Readable } from 'node:stream';
 import { mayGoUnheard } from '../../core/async.ts';
 import { type Cancel, sleep } from '../../core/clock.ts';
 import { hasCode } from '../../core/errors.ts';
-import { emitFramed } from '../../engine/shared/emit-framed.ts';
+import { emitBuffered } from '../../engine/shared/emit-framed.ts';
 import { type Source, type SourceContext, STABLE_MS } from '../../engine/source.ts';
 import { type Framed, LineFramer } from '../../formats/lines/framer.ts';
-import { LineBuffer } from '../../formats/lines/line-buffer.ts';
+import { type Buffered, LineBuffer } from '../../formats/lines/line-buffer.ts';
 import type { ExecSettings } from '../exec.ts';
 import { ProcessGroup } from './process-group.ts';
 
@@ -75,7 +75,7 @@ export class CommandSource implements Source {
 
   async #readOutput(stdout: Readable): Promise<void> {
     const lines = new LineBuffer(this.framer);
-    const emit = (framed: Framed | undefined) => framed && emitFramed(this.context, framed);
+    const emit = (framed: Buffered | undefined) => framed && emitBuffered(this.context, framed);
     let cancelFlush: Cancel | undefined;
     try {
       for await (const chunk of chunksOf(stdout)) {

@@ -2,11 +2,11 @@ import { mayGoUnheard } from '../../core/async.ts';
 import type { Batch } from '../../core/batch.ts';
 import type { Cancel } from '../../core/clock.ts';
 import { messageOf } from '../../core/errors.ts';
-import { emitFramed } from '../../engine/shared/emit-framed.ts';
+import { emitBuffered } from '../../engine/shared/emit-framed.ts';
 import type { Delivery, SourceContext } from '../../engine/source.ts';
 import type { Charset } from '../../formats/lines/charset.ts';
 import { CONTINUED_HEADER, type Framed, type LineFramer } from '../../formats/lines/framer.ts';
-import { LineBuffer } from '../../formats/lines/line-buffer.ts';
+import { type Buffered, LineBuffer } from '../../formats/lines/line-buffer.ts';
 import type { Ending, Receiver } from '../../protocols/net/intake.ts';
 import type { Connection } from '../../protocols/net/tcp-server.ts';
 
@@ -62,13 +62,13 @@ export class NetcatSession implements Receiver {
     if (fragment) await this.#submit(withRefused(fragment, () => true, 'The connection ended inside the line'));
   }
 
-  async #submit(input: Framed | undefined): Promise<void> {
+  async #submit(input: Buffered | undefined): Promise<void> {
     if (!input) return;
     const framed = this.#withinLimit(input);
     const answers = answersTo(framed, this.rules.acknowledges ? 'OK\n' : '');
     const count = framed.rejected.reduce((sum, { batch }) => sum + batch.count, framed.batch.count);
     if (count > framed.batch.count) this.context.counters.add('EventReadFail', count - framed.batch.count);
-    const emitted = emitFramed(this.context, framed);
+    const emitted = emitBuffered(this.context, framed);
     this.#answered = this.#answered.then(() => this.#answer(emitted, answers, count));
     await emitted;
   }
@@ -84,7 +84,7 @@ export class NetcatSession implements Receiver {
     if (text) this.connection.stream.write(this.rules.charset.encode(text));
   }
 
-  #withinLimit(framed: Framed): Framed {
+  #withinLimit(framed: Buffered): Buffered {
     const { maxLineLength: limit } = this.rules;
     if (limit === undefined) return framed;
     const { batch } = framed;
@@ -103,7 +103,7 @@ function hasLineOver(batch: Batch, row: number, limit: number): boolean {
   return lines.some((line) => line.length >= limit);
 }
 
-function withRefused(framed: Framed, isRefused: (row: number) => boolean, reason: string): Framed {
+function withRefused(framed: Buffered, isRefused: (row: number) => boolean, reason: string): Buffered {
   const kept: number[] = [];
   const refused: number[] = [];
   for (let row = 0; row < framed.batch.count; row++) (isRefused(row) ? refused : kept).push(row);

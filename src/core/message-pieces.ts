@@ -1,5 +1,5 @@
-import { Block } from '../../core/blocks.ts';
-import { discard } from '../../core/discard.ts';
+import { Block } from './blocks.ts';
+import { discard } from './discard.ts';
 
 /** So many loose pieces are joined, or a message that came byte by byte would cost an object for each. */
 const MOST_LOOSE_PIECES = 256;
