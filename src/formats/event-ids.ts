@@ -1,16 +1,22 @@
 import { createCipheriv, createHash, randomBytes, randomUUID } from 'node:crypto';
 import { type Batch, numberedOrigin, type Origin } from '../core/batch.ts';
+import { wordsOf } from '../core/bytes.ts';
+import { discard } from '../core/discard.ts';
 
 export const ID_BYTES = 16;
 export const ID_LENGTH = 36;
-const HEX_DIGITS = Buffer.from('0123456789abcdef');
-/** Where the two digits of each byte go, between the dashes. */
-const PLACES = [0, 2, 4, 6, 9, 11, 14, 16, 19, 21, 24, 26, 28, 30, 32, 34];
+/** The two hexadecimal digits of each byte, as one number. */
+const DIGIT_PAIRS = Uint16Array.from({ length: 256 }, (_, byte) =>
+  Buffer.from(byte.toString(16).padStart(2, '0')).readUInt16BE(),
+);
 
 /** A version 4 UUID for each event. Different `purposes` give one event different ids. */
 export function idsOf({ count, origin }: Batch, purpose: string, prefix: string): string[] {
   const bits = origin ? scrambledPositions(origin, purpose) : randomBytes(count * ID_BYTES);
-  const text = uuidDigits(bits).toString('latin1');
+  const digits = uuidDigits(bits);
+  const text = digits.toString('latin1');
+  discard(bits);
+  discard(digits);
   const ids = new Array<string>(count);
   for (let row = 0; row < count; row++) ids[row] = prefix + text.slice(row * ID_LENGTH, (row + 1) * ID_LENGTH);
   return ids;
@@ -20,17 +26,22 @@ export function idsOf({ count, origin }: Batch, purpose: string, prefix: string)
 export function uuidDigits(bits: Buffer): Buffer {
   const count = bits.length / ID_BYTES;
   const digits = Buffer.alloc(count * ID_LENGTH, '-');
-  for (let row = 0; row < count; row++) {
-    const first = row * ID_BYTES;
-    bits[first + 6] = (bits[first + 6]! & 0x0f) | 0x40;
-    bits[first + 8] = (bits[first + 8]! & 0x3f) | 0x80;
-    for (let index = 0; index < ID_BYTES; index++) {
-      const place = row * ID_LENGTH + PLACES[index]!;
-      digits[place] = HEX_DIGITS[bits[first + index]! >> 4]!;
-      digits[place + 1] = HEX_DIGITS[bits[first + index]! & 0x0f]!;
-    }
+  const [from, to] = [wordsOf(bits), wordsOf(digits)];
+  for (let first = 0, at = 0; first < bits.length; first += ID_BYTES, at += ID_LENGTH) {
+    const withVersion = (from.getInt32(first + 4) & ~0xf000) | 0x4000;
+    const withVariant = (from.getInt32(first + 8) & 0x3fffffff) | 0x80000000;
+    putDigits(to, at, at + 4, from.getInt32(first));
+    putDigits(to, at + 9, at + 14, withVersion);
+    putDigits(to, at + 19, at + 24, withVariant);
+    putDigits(to, at + 28, at + 32, from.getInt32(first + 12));
   }
   return digits;
+}
+
+/** Four digits for each half of the word. */
+function putDigits(to: DataView, highAt: number, lowAt: number, word: number): void {
+  to.setInt32(highAt, (DIGIT_PAIRS[word >>> 24]! << 16) | DIGIT_PAIRS[(word >>> 16) & 0xff]!);
+  to.setInt32(lowAt, (DIGIT_PAIRS[(word >>> 8) & 0xff]! << 16) | DIGIT_PAIRS[word & 0xff]!);
 }
 
 /** A block cipher keyed by the stream turns all the positions into random-looking bits in one call. */
@@ -70,7 +81,7 @@ export function repeatableBits(batch: Batch, channelId: string): Buffer {
 
 /** A position can come to hold another event, in a cloned agent or a recreated topic. That must not pass for a repeat. */
 function bodyHashes({ bytes, starts, ends, count }: Batch): Int32Array {
-  const words = new DataView(bytes.buffer, bytes.byteOffset, bytes.length);
+  const words = wordsOf(bytes);
   const hashes = new Int32Array(count);
   for (let row = 0; row < count; row++) {
     const end = ends[row]!;

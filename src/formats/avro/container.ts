@@ -5,7 +5,7 @@
  *   block   long count of values, long size, the values compressed, marker
  */
 import { randomBytes } from 'node:crypto';
-import { crc32 } from 'node:zlib';
+import { crc32 } from '@node-rs/crc32';
 import type { Batch } from '../../core/batch.ts';
 import { int32 } from '../../core/bytes.ts';
 import { AvroWriter } from '../../protocols/avro/binary.ts';
