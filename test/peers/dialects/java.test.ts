@@ -250,12 +250,8 @@ test("paths are expanded as by Flume's BucketPath", async () => {
       useLocalTime: false,
     };
     if (!made.has(key)) made.set(key, new PathTemplate(pattern, options));
-    return [
-      ...made
-        .get(key)
-        .split(batchOf([{ headers, body: '' }]), 0, () => {})
-        .keys(),
-    ][0];
+    const [part] = made.get(key).split(batchOf([{ headers, body: '' }]), 0, () => {});
+    return part?.[0];
   });
 });
 
