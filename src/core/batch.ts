@@ -1,5 +1,5 @@
 import { type Block, columnIn } from './blocks.ts';
-import { LF } from './bytes.ts';
+import { copyBytes, LF, wordsOf } from './bytes.ts';
 import { partitionPoint, type Range, type RangeSet } from './ranges.ts';
 
 /** One value for the whole batch, or a column with a value for each event that has the header. */
@@ -201,9 +201,10 @@ export class Batch implements BatchParts {
   /** A new buffer of the bodies, each with an LF. */
   copyLines(): Buffer {
     const bytes = Buffer.allocUnsafe(this.bodyBytes + this.count);
+    const [from, to] = [wordsOf(this.bytes), wordsOf(bytes)];
     for (let row = 0, filled = 0; row < this.count; ) {
       const runEnd = this.#endOfRun(row);
-      filled += this.bytes.copy(bytes, filled, this.starts[row], this.ends[runEnd - 1]);
+      filled = copyBytes(from, this.starts[row]!, this.ends[runEnd - 1]!, to, filled);
       bytes[filled++] = LF;
       row = runEnd;
     }

@@ -41,3 +41,21 @@ export function wordsOf(bytes: Buffer): DataView {
   latest = wanted;
   return wanted.words;
 }
+
+/** From here on, a call into the runtime is quicker than a loop. */
+const LONG_BYTES = 128;
+
+/** Copies `from[start .. end]` to `at`, and returns the position after the copy. */
+export function copyBytes(from: DataView, start: number, end: number, to: DataView, at: number): number {
+  const length = end - start;
+  if (length < 4) {
+    for (let index = 0; index < length; index++) to.setUint8(at + index, from.getUint8(start + index));
+  } else if (length < LONG_BYTES) {
+    // The last four bytes overlap those before them.
+    const last = length - 4;
+    for (let index = 0; index < last; index += 4) to.setInt32(at + index, from.getInt32(start + index, true), true);
+    to.setInt32(at + last, from.getInt32(start + last, true), true);
+  } else
+    new Uint8Array(to.buffer).set(new Uint8Array(from.buffer, from.byteOffset + start, length), to.byteOffset + at);
+  return at + length;
+}

@@ -1,4 +1,4 @@
-import { wordsOf } from '../core/bytes.ts';
+import { copyBytes, wordsOf } from '../core/bytes.ts';
 import { ByteWriter } from '../protocols/rpc/byte-writer.ts';
 
 const [QUOTE, MINUS, ZERO] = [0x22, 0x2d, 0x30];
@@ -6,7 +6,6 @@ const BILLION = 1e9;
 const LONGEST_ESCAPE = 6;
 /** From here on, one call of the runtime is cheaper than a loop. */
 const LEAST_BULK_BYTES = 32;
-const MOST_LOOPED_BYTES = 512;
 const BASE64 = Buffer.from('ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/');
 const PADDING = 0x3d;
 
@@ -82,18 +81,8 @@ export class JsonWriter extends ByteWriter {
 
   /** The same for a row or so, from a buffer that is used again and again. */
   words(source: Buffer, start: number, end: number): void {
-    if (end - start > MOST_LOOPED_BYTES) {
-      this.copy(source, start, end);
-      return;
-    }
     this.reserve(end - start);
-    const input = this.#input.of(source);
-    const output = this.#own.of(this.buffer);
-    let from = start;
-    for (let at = this.length; from + 4 <= end; from += 4, at += 4)
-      output.setInt32(at, input.getInt32(from, true), true);
-    this.length += from - start;
-    this.raw(source, from, end);
+    this.length = copyBytes(this.#input.of(source), start, end, this.#own.of(this.buffer), this.length);
   }
 
   /** Writes again what was written between two earlier values of `length`. */

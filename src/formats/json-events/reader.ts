@@ -1,4 +1,4 @@
-import { LF } from '../../core/bytes.ts';
+import { copyBytes, LF } from '../../core/bytes.ts';
 
 const QUOTE = 0x22;
 const APOSTROPHE = 0x27;
@@ -87,11 +87,7 @@ export class JsonReader {
   keep(start: number, passage: Passage): void {
     const length = this.at - start;
     passage.length = length > passage.words.byteLength ? 0 : length;
-    if (passage.length === 0) return;
-    for (let index = length - 4; index > 0; index -= 4) {
-      passage.words.setInt32(index, this.#words.getInt32(start + index, true), true);
-    }
-    passage.words.setInt32(0, this.#words.getInt32(start, true), true);
+    if (passage.length > 0) copyBytes(this.#words, start, this.at, passage.words, 0);
   }
 
   /** Enters an array or an object that `close` ends, and says whether it has members. */

@@ -1,8 +1,7 @@
-import { wordsOf } from '../../core/bytes.ts';
+import { copyBytes, wordsOf } from '../../core/bytes.ts';
 import { keepShapeOf } from '../../core/shapes.ts';
 import { putVarint } from '../../core/varint.ts';
 import { ByteWriter } from '../../protocols/rpc/byte-writer.ts';
-import { copyBytes } from '../table/loops.ts';
 import { putLong } from '../table/numbers.ts';
 import type { Vector } from '../table/vector.ts';
 import { storageOf } from './leaves.ts';

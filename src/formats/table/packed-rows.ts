@@ -1,9 +1,8 @@
 /** Rows as text. A row is its cells, each a varint of its length plus one, or 0 for NULL, and its bytes; then an LF. */
 import type { Batch } from '../../core/batch.ts';
-import { LF, wordsOf } from '../../core/bytes.ts';
+import { copyBytes, LF, wordsOf } from '../../core/bytes.ts';
 import { type Column, NULL_CELL, type Rows } from '../../core/table.ts';
 import { putVarint } from '../../core/varint.ts';
-import { copyBytes } from './loops.ts';
 
 /** The events, with their rows as their bodies. The LFs make a run of them one piece. */
 export function packRows({ bytes: source, starts, ends, count, columns }: Rows, events: Batch): Batch {

@@ -1,4 +1,4 @@
-import { wordsOf } from '../../core/bytes.ts';
+import { copyBytes, wordsOf } from '../../core/bytes.ts';
 import { keepShapeOf } from '../../core/shapes.ts';
 import { type Column, type ColumnType, NULL_CELL, type Rows } from '../../core/table.ts';
 import { ByteWriter } from '../../protocols/rpc/byte-writer.ts';
@@ -15,7 +15,6 @@ import {
   QUOTE,
   skipSpace,
 } from '../json-scan.ts';
-import { copyBytes } from './loops.ts';
 import {
   decimalReader,
   integerReader,
