@@ -44,13 +44,22 @@ const meanBytes = (lines: readonly string[]): number => Buffer.byteLength(lines.
 const avroString = (line: string): Buffer =>
   new AvroWriter().long(Buffer.byteLength(line)).fixed(Buffer.from(line)).finish();
 
+/** About 64 KB, as Avro's own writer makes them. */
+const LINES_IN_AVRO_BLOCK = 400;
+
 const avroFile: FileFormat = (lines) => {
   const schema = { type: 'record', name: 'Line', fields: [{ name: 'text', type: 'string' }] };
   const metadata = new Map([['avro.schema', Buffer.from(JSON.stringify(schema))]]);
-  const [marker, records] = [Buffer.alloc(16, 1), Buffer.concat(lines.map(avroString))];
+  const marker = Buffer.alloc(16, 1);
+  const blocks = new AvroWriter();
+  for (let first = 0; first < lines.length; first += LINES_IN_AVRO_BLOCK) {
+    const records = lines.slice(first, first + LINES_IN_AVRO_BLOCK).map(avroString);
+    const bytes = Buffer.concat(records);
+    blocks.long(records.length).long(bytes.length).fixed(bytes).fixed(marker);
+  }
   return {
     head: new AvroWriter().fixed(Buffer.from('Obj\x01')).metadata(metadata).fixed(marker).finish(),
-    repeated: new AvroWriter().long(lines.length).long(records.length).fixed(records).fixed(marker).finish(),
+    repeated: blocks.finish(),
   };
 };
 

@@ -11,6 +11,21 @@ export async function readBytes(input: Input, position: number, length: number):
   return bytes.subarray(0, await input.read(bytes, position));
 }
 
+const MOST_READ_AHEAD_BYTES = 1 << 20;
+
+/** Like `readBytes`, for many small parts in their order. It reads ahead as far as it has come, up to a limit. */
+export function readingAhead(input: Input): (position: number, length: number) => Promise<Buffer> {
+  let window: Buffer = Buffer.alloc(0);
+  let start = 0;
+  return async (position, length) => {
+    if (position < start || position + length > start + window.length) {
+      window = await readBytes(input, position, length + Math.min(position, MOST_READ_AHEAD_BYTES));
+      start = position;
+    }
+    return window.subarray(position - start, position - start + length);
+  };
+}
+
 export function isGzip(head: Buffer): boolean {
   return head[0] === 0x1f && head[1] === 0x8b;
 }

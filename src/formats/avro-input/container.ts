@@ -4,7 +4,7 @@ import { Batch } from '../../core/batch.ts';
 import { AvroReader, MalformedAvroError } from '../../protocols/avro/binary.ts';
 import { type Skip, skipperOf } from '../../protocols/avro/datum.ts';
 import { blockDecoder } from '../compression/block-decoders.ts';
-import { type Input, readBytes } from '../input.ts';
+import { type Input, readBytes, readingAhead } from '../input.ts';
 import { canonicalForm } from './canonical-form.ts';
 
 const MAGIC = Buffer.from('Obj\x01');
@@ -13,6 +13,8 @@ const LONGEST_BLOCK_PREFIX = 20;
 const FIRST_HEADER_BYTES = 16 << 10;
 const MOST_HEADER_BYTES = 16 << 20;
 const MOST_BLOCK_BYTES = 256 << 20;
+/** Writers close a block at 64 KB, which is too little to be worth a batch. */
+const BATCH_BYTES = 1 << 20;
 
 type Unpack = (packed: Buffer) => Buffer | Promise<Buffer>;
 
@@ -69,13 +71,30 @@ export class AvroContainer {
     return this.metadata.get(key)?.toString();
   }
 
-  /** A batch for each block, leaving out the file's first `skipped` records. */
+  /** Leaves out the file's first `skipped` records. The blocks before a damaged one come before its error. */
   async *records(skipped = 0): AsyncGenerator<Batch> {
+    const blocks: Batch[] = [];
+    let size = 0;
+    try {
+      for await (const block of this.#blocks(skipped)) {
+        blocks.push(block);
+        size += block.bytes.length + block.ends.byteLength;
+        if (size < BATCH_BYTES) continue;
+        size = 0;
+        yield joined(blocks.splice(0));
+      }
+    } finally {
+      if (blocks.length > 0) yield joined(blocks);
+    }
+  }
+
+  async *#blocks(skipped: number): AsyncGenerator<Batch> {
+    const read = readingAhead(this.input);
     const codec = this.meta('avro.codec') ?? 'null';
     const unpack = CODECS.get(codec);
     if (!unpack) throw new MalformedAvroError(`its codec is ${codec}, not one of ${[...CODECS.keys()].join(', ')}`);
     for (let position = this.firstBlock, passed = 0; ; ) {
-      const prefix = new AvroReader(await readBytes(this.input, position, LONGEST_BLOCK_PREFIX));
+      const prefix = new AvroReader(await read(position, LONGEST_BLOCK_PREFIX));
       if (prefix.remaining === 0) return;
       const [count, size] = [prefix.long(), prefix.long()];
       if (count < 0 || size < 0 || Math.max(count, size) > MOST_BLOCK_BYTES) {
@@ -83,18 +102,15 @@ export class AvroContainer {
       }
       position += prefix.position;
       if (count > 0 && passed + count > skipped) {
-        const bytes = await unpack(await this.#block(position, size));
-        yield this.#split(bytes, count).slice(Math.max(0, skipped - passed));
+        const block = await read(position, size + SYNC_BYTES);
+        if (!this.sync.equals(block.subarray(size))) {
+          throw new MalformedAvroError(`the Avro block at byte ${position} is damaged or incomplete`);
+        }
+        yield this.#split(await unpack(block.subarray(0, size)), count).slice(Math.max(0, skipped - passed));
       }
       passed += count;
       position += size + SYNC_BYTES;
     }
-  }
-
-  async #block(position: number, size: number): Promise<Buffer> {
-    const bytes = await readBytes(this.input, position, size + SYNC_BYTES);
-    if (this.sync.equals(bytes.subarray(size))) return bytes.subarray(0, size);
-    throw new MalformedAvroError(`the Avro block at byte ${position} is damaged or incomplete`);
   }
 
   #split(bytes: Buffer, count: number): Batch {
@@ -107,4 +123,16 @@ export class AvroContainer {
     if (reader.remaining > 0) throw new MalformedAvroError('an Avro block does not match its schema');
     return new Batch({ bytes, starts: bounds.subarray(0, count), ends: bounds.subarray(1) });
   }
+}
+
+/** The records of a block lie back to back, and so do those of the result. */
+function joined(blocks: readonly Batch[]): Batch {
+  const bounds = new Uint32Array(blocks.reduce((sum, { count }) => sum + count, 1));
+  let rows = 0;
+  for (const { starts, ends, count } of blocks) {
+    const shift = bounds[rows]! - starts[0]!;
+    for (let row = 0; row < count; row++) bounds[++rows] = ends[row]! + shift;
+  }
+  const bytes = Buffer.concat(blocks.map(({ extent }) => extent));
+  return new Batch({ bytes, starts: bounds.subarray(0, rows), ends: bounds.subarray(1) });
 }
