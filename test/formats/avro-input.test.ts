@@ -29,9 +29,9 @@ async function read(file, skipped = 0) {
   return result;
 }
 
-test('a container is read from any record, in large batches whatever the size of its blocks', () => {
+test('a container is read from any record, in batches of several blocks', () => {
   const layouts = fc.record({
-    blockSize: fc.constantFrom(2000, 64_000, 1_500_000),
+    blockSize: fc.constantFrom(20_000, 64_000, 1_500_000),
     codec: fc.constantFrom('null', 'deflate'),
   });
   return fc.assert(
@@ -42,6 +42,13 @@ test('a container is read from any record, in large batches whatever the size of
     }),
     { numRuns: 15 },
   );
+});
+
+test('a batch holds on to few blocks, however small they are', async () => {
+  const result = await read(await fileOf({ blockSize: 2000, codec: 'deflate' }));
+
+  expect(result.texts).toEqual(texts);
+  expect(result.batches).toBeGreaterThan(15);
 });
 
 test('the blocks before a damaged one are read before it is reported', async () => {

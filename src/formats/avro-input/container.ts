@@ -15,6 +15,8 @@ const MOST_HEADER_BYTES = 16 << 20;
 const MOST_BLOCK_BYTES = 256 << 20;
 /** Writers close a block at 64 KB, which is too little to be worth a batch. */
 const BATCH_BYTES = 1 << 20;
+/** However small a block is, it keeps alive the whole buffer that it was read or inflated into. */
+const MOST_JOINED_BLOCKS = 64;
 
 type Unpack = (packed: Buffer) => Buffer | Promise<Buffer>;
 
@@ -79,7 +81,7 @@ export class AvroContainer {
       for await (const block of this.#blocks(skipped)) {
         blocks.push(block);
         size += block.bytes.length + block.ends.byteLength;
-        if (size < BATCH_BYTES) continue;
+        if (size < BATCH_BYTES && blocks.length < MOST_JOINED_BLOCKS) continue;
         size = 0;
         yield joined(blocks.splice(0));
       }
