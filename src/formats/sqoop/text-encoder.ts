@@ -1,3 +1,4 @@
+import { copyBytes } from '../../core/bytes.ts';
 import type { Column, Rows } from '../../core/table.ts';
 import { ByteWriter } from '../../protocols/rpc/byte-writer.ts';
 import type { TextLayout } from '../delimited/layout.ts';
@@ -30,8 +31,6 @@ interface Field {
 }
 
 const IN_OTHER_TYPES = /[\w :.+-]/;
-/** Bytes are copied four at a time, and up to three too many. */
-const WORD_BYTES = 4;
 /** A call, or even an imported constant, costs the loop a fifth of its time. */
 const MOST_GROWTH = mostBytes(1) - mostBytes(0);
 
@@ -77,7 +76,6 @@ export class TextEncoder {
     const output = this.#output;
     const rowEnds = new Uint32Array(count);
     const source = viewOf(bytes);
-    const lastWord = bytes.length - WORD_BYTES;
     const marker = this.#marker;
     let { buffer } = output;
     let target = viewOf(buffer);
@@ -99,9 +97,9 @@ export class TextEncoder {
         else {
           if (field.encloser) at = copy(field.encloser, 0, field.encloser.length, buffer, at);
           const text = at;
-          if (field.isBinary || end > lastWord) at = (field.form ?? copy)(bytes, start, end, buffer, at);
+          if (field.isBinary) at = (field.form ?? copy)(bytes, start, end, buffer, at);
           else {
-            at = copyWords(source, start, end, target, at);
+            at = copyBytes(source, start, end, target, at);
             if (field.form) at = field.form(buffer, text, at, buffer, text);
           }
           if (end - start === field.guardedLength) this.#guardNull(rows, row, column);
@@ -147,11 +145,4 @@ export class TextEncoder {
 
 function viewOf(bytes: Buffer): DataView {
   return new DataView(bytes.buffer, bytes.byteOffset, bytes.length);
-}
-
-function copyWords(source: DataView, start: number, end: number, target: DataView, at: number): number {
-  for (let from = start, to = at; from < end; from += WORD_BYTES, to += WORD_BYTES) {
-    target.setInt32(to, source.getInt32(from, true), true);
-  }
-  return at + end - start;
 }
