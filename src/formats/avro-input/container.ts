@@ -129,6 +129,7 @@ export class AvroContainer {
 
 /** The records of a block lie back to back, and so do those of the result. */
 function joined(blocks: readonly Batch[]): Batch {
+  if (blocks.length === 1) return blocks[0]!;
   const bounds = new Uint32Array(blocks.reduce((sum, { count }) => sum + count, 1));
   let rows = 0;
   for (const { starts, ends, count } of blocks) {
